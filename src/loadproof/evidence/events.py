@@ -1,0 +1,167 @@
+"""Everything that a run records. `at` is in seconds since the run began, on the monotonic clock.
+
+These are the lines of `evidence.jsonl`. Stored runs must stay readable: add fields with defaults,
+and never rename or remove one.
+"""
+
+from collections.abc import Callable
+
+import msgspec
+from msgspec import Struct
+
+from loadproof.evidence.histogram import Histogram
+from loadproof.evidence.traffic import Cell, ErrorCount, HindranceCount, RedirectCount, Silence, Stage
+
+
+class Record(Struct, tag_field="event", tag=True, kw_only=True, omit_defaults=True):
+    at: float = 0.0  # Stamped as it is written.
+
+
+class Terms(Record):
+    """What the plan demands, fixed before anything starts."""
+
+    name: str
+    require: list[str]
+    healthy: list[str]
+    abort_if: list[str]
+    accept: dict[str, str]
+    waive: dict[str, str]
+
+
+class StepName(Struct, frozen=True):
+    journey: str
+    name: str
+    checks_body: bool = True
+    switched_on: bool = True
+
+
+class LoadPlanned(Record):
+    target: str
+    closed: bool  # Looping users, as opposed to arrivals at a rate.
+    stages: list[Stage]
+    steps: list[StepName]
+    journeys: list[str]
+    processes: list[str]  # Services, and processes that are only watched.
+    workers: int
+
+
+class ServiceStarting(Record):
+    service: str
+    doing: str
+
+
+class ServiceReady(Record):
+    service: str
+    address: str
+    seconds: float
+
+
+class ServiceExited(Record):
+    service: str
+    how: str
+    log_tail: str = ""
+
+
+class Usage(Record):
+    """One sample of a whole process tree."""
+
+    service: str
+    cpu_seconds: float  # Since it started.
+    rss_bytes: int
+    descriptors: int | None
+    threads: int
+    children: int
+
+
+class LoggingIn(Record):
+    users: int
+
+
+class LoginFailed(Record):
+    reason: str
+
+
+class LoadStarted(Record):
+    warmup_seconds: float  # The load's own clock reads zero this long after `at`.
+
+
+class Tick(Record):
+    """What one worker saw since its last tick. Only cells cover the warm-up."""
+
+    worker: int
+    number: int
+    clock: float  # The load's clock.
+    cells: list[Cell] = msgspec.field(default_factory=list)
+    errors: list[ErrorCount] = msgspec.field(default_factory=list)
+    redirects: list[RedirectCount] = msgspec.field(default_factory=list)
+    hindrances: list[HindranceCount] = msgspec.field(default_factory=list)
+    silences: list[Silence] = msgspec.field(default_factory=list)
+    waiting: dict[int, Histogram] = msgspec.field(default_factory=dict)  # Ages of open requests, by step.
+    journeys: int = 0
+    retries: int = 0
+    relogins: int = 0
+    cpu_share: float = 0.0
+    loop_lag: Histogram = msgspec.field(default_factory=Histogram)
+    last: bool = False
+
+
+class WorkerLost(Record):
+    worker: int
+    reason: str
+
+
+class LoadStopped(Record):
+    """The load was ended before its time."""
+
+    clock: float
+
+
+class Aborted(Record):
+    criterion: str
+    observed: float
+
+
+class TearingDown(Record):
+    pass
+
+
+class TornDown(Record):
+    done: int
+    failed: int
+    residue: list[str]
+
+
+class Blocked(Record):
+    reason: str
+    log_tail: str = ""
+
+
+class Interrupted(Record):
+    signal: str
+
+
+class Finished(Record):
+    """The last line of a run that was not killed."""
+
+
+Event = (
+    Terms
+    | LoadPlanned
+    | ServiceStarting
+    | ServiceReady
+    | ServiceExited
+    | Usage
+    | LoggingIn
+    | LoginFailed
+    | LoadStarted
+    | Tick
+    | WorkerLost
+    | LoadStopped
+    | Aborted
+    | TearingDown
+    | TornDown
+    | Blocked
+    | Interrupted
+    | Finished
+)
+Emit = Callable[[Event], None]

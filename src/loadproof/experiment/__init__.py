@@ -1,0 +1,1 @@
+"""One load on one fresh rig, recorded as evidence."""

@@ -1,0 +1,40 @@
+"""The secrets that a plan brings into a run, as far as they can be known before it starts."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from loadproof.evidence.secrets import is_credential
+from loadproof.experiment.sources import rows_of, used_paths
+from loadproof.language.encodings import decode_text
+from loadproof.language.templates import Field, as_text, fields_of, parse_template
+from loadproof.plan.references import fields_in
+from loadproof.plan.sections import SharedSections
+from loadproof.plan.writing import literal_secrets
+
+_MOST_FROM_A_FILE = 200
+
+
+def environment_used(plan: SharedSections, folder: Path) -> dict[str, str]:
+    fields: list[Field] = list(fields_in(plan.model_copy(update={"tests": {}})))
+    for service in plan.services.values():
+        for file in service.files:
+            with suppress(OSError, ValueError):
+                fields += fields_of(parse_template(decode_text((folder / file).read_bytes())))
+    names = {field.path[1] for field in fields if field.root == "env" and len(field.path) > 1}
+    return {name: os.environ[name] for name in sorted(names) if name in os.environ}
+
+
+def secrets_of(plan: SharedSections, folder: Path) -> Iterator[str]:
+    yield from environment_used(plan, folder).values()
+    yield from literal_secrets(plan.model_dump(exclude_unset=True))
+    # Services inherit the whole environment, and may print it.
+    yield from (
+        value for name, value in os.environ.items() if is_credential(name) and name != "PWD" and len(value) >= 8
+    )
+    for name, paths in used_paths(plan).items():
+        columns = [path[0] for path in paths if len(path) == 1 and is_credential(path[0])]
+        if columns and plan.data[name].file is not None:
+            for row, _ in zip(rows_of(plan.data[name], paths, folder), range(_MOST_FROM_A_FILE), strict=False):
+                yield from (as_text(row[column]) for column in columns if isinstance(row, dict))

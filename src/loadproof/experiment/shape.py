@@ -1,0 +1,56 @@
+"""A load's shape over time, and how many workers it takes."""
+
+import math
+import os
+from collections.abc import Sequence
+
+from loadproof.evidence.traffic import WARMUP, Stage
+from loadproof.plan.sections import Load, LoadStage, SharedSections
+
+_REQUESTS_A_WORKER = 10_000  # A second, with room to spare on a slow core.
+_EAGER_USERS_A_WORKER = 64  # Users who never pause.
+_USERS_A_WORKER = 10_000
+
+
+def stages_of(load: Load) -> list[Stage]:
+    """Times count from the end of the warm-up."""
+    planned = load.stages or (LoadStage.model_construct(rate=load.rate, users=load.users, duration=load.duration or 0),)
+    stages: list[Stage] = []
+    clock = previous = 0.0
+    calm = "baseline"
+    for stage in planned:
+        level = float(stage.rate or stage.users or 0)
+        calm = "after" if stage.overload else calm
+        end = round(clock + stage.duration, 6)
+        stages.append(
+            Stage(clock, end, previous if stage.ramp else level, level, "overload" if stage.overload else calm)
+        )
+        clock, previous = end, level
+    if load.warmup:
+        level = stages[0].first or stages[0].last / 10  # A ramp from nothing would warm nothing.
+        level = math.ceil(level) if load.is_closed else level
+        stages.insert(0, Stage(-load.warmup, 0.0, level, level, WARMUP))
+    return stages
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def worker_count(plan: SharedSections, stages: Sequence[Stage], asked: int | None, cores: int) -> int:
+    """As many as the load needs. A service on this machine keeps half the cores."""
+    assert plan.load is not None
+    peak = max(max(stage.first, stage.last) for stage in stages)
+    journeys = list(plan.journeys.values())
+    weights = sum(journey.weight for journey in journeys)
+    requests = sum(each.weight * sum(step.think is None for step in each.steps) for each in journeys) / weights
+    pause = sum(each.weight * sum(sum(step.think or ()) / 2 for step in each.steps) for each in journeys) / weights
+    pause += sum(plan.load.think or ()) / 2
+    if not plan.load.is_closed:
+        needed = peak * requests / _REQUESTS_A_WORKER
+    else:
+        paced = max(peak * requests / pause / _REQUESTS_A_WORKER, peak / _USERS_A_WORKER) if pause else math.inf
+        needed = min(paced, peak / _EAGER_USERS_A_WORKER)
+    room = cores - 1 if plan.allow and not plan.services else cores // 2
+    workers = asked or max(1, min(math.ceil(needed), room))
+    return min(workers, math.ceil(peak)) if plan.load.is_closed else workers

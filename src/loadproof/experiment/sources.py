@@ -1,0 +1,41 @@
+"""A plan's data, made ready for workers."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from loadproof.formats.rows import read_rows
+from loadproof.plan.references import fields_in
+from loadproof.plan.sections import SharedSections, Source
+from loadproof.traffic.data import write_rows
+from loadproof.traffic.workload import SourceSpec
+
+
+def used_paths(plan: SharedSections) -> dict[str, set[tuple[str, ...]]]:
+    """For each source that a template names, what is looked up within its values."""
+    used: dict[str, set[tuple[str, ...]]] = {}
+    for field in fields_in(plan.journeys, plan.login, plan.teardown, plan.http, plan.identities):
+        if field.root in plan.data:
+            used.setdefault(field.root, set()).add(field.path[1:])
+    return used
+
+
+def rows_of(source: Source, paths: set[tuple[str, ...]], folder: Path) -> Iterator[Any]:
+    assert source.file is not None
+    return read_rows(folder / source.file, sorted({path[0] for path in paths if path}), whole=() in paths)
+
+
+def compile_sources(plan: SharedSections, folder: Path, scratch: Path) -> Iterator[tuple[str, SourceSpec]]:
+    for name, paths in used_paths(plan).items():
+        source = plan.data[name]
+        order = source.order or ("zipf" if source.skew else "cycle" if source.file else "random")
+        skew = source.skew or 1.0
+        if source.file is not None:
+            file, size = write_rows(rows_of(source, paths, folder), scratch / f"data-{name}")
+            yield name, SourceSpec(order, size, skew, file=file)
+        elif source.span:
+            yield name, SourceSpec(order, source.span[1] - source.span[0] + 1, skew, lowest=source.span[0])
+        elif source.choice:
+            yield name, SourceSpec(order, len(source.choice), skew, values=source.choice)
+        else:
+            yield name, SourceSpec("uuid", 0)

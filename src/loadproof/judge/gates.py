@@ -1,0 +1,123 @@
+"""loadproof's own checks that a load's evidence can be trusted."""
+
+from collections.abc import Iterator, Sequence
+
+from loadproof.evidence.result import Gate
+from loadproof.evidence.traffic import Hindrance
+from loadproof.judge import stalls
+from loadproof.judge.latency import Doubt, Ruling
+from loadproof.judge.tally import Tally
+from loadproof.language.criteria import Criterion, quantile_of
+from loadproof.language.text import counted
+from loadproof.language.units import show, show_seconds
+
+GATES = ("load-delivered", "generator-kept-up", "enough-samples", "no-hidden-stall", "logged-in", "cleaned-up")
+
+Ruled = Sequence[tuple[Criterion, Ruling]]
+
+# A busy machine delays some sends. When half of them are this late, the load was not the planned one.
+_MOST_MEDIAN_LAG_MS = 250.0
+_RESIDUE_NAMED = 5
+_SHORTAGES: dict[Hindrance, str] = {
+    "late": "CPU. Lower the rate, free a core, or raise --workers",
+    "descriptors": "file descriptors. Raise the limit (ulimit -n) or --workers",
+    "ports": "local ports. Widen net.ipv4.ip_local_port_range, or let the service keep connections alive",
+    "memory": "memory for sockets. Lower the load",
+}
+
+
+def load_gates(tally: Tally, ruled: Ruled) -> Iterator[Gate]:
+    if tally.has_login and (tally.login_failure or tally.zero is not None):
+        yield _logged_in(tally)
+    yield _load_delivered(tally)
+    if tally.last_ticks:
+        yield _generator_kept_up(tally, ruled)
+        yield _enough_samples(tally, ruled)
+        yield _no_hidden_stall(tally, ruled)
+    if tally.tearing_down:
+        yield _cleaned_up(tally)
+
+
+def _doubted(ruled: Ruled, doubt: Doubt) -> str:
+    return ", ".join(criterion.text for criterion, ruling in ruled if ruling.doubt == doubt)
+
+
+def _logged_in(tally: Tally) -> Gate:
+    if tally.login_failure:
+        return Gate("logged-in", "fail", tally.login_failure)
+    return Gate("logged-in", "pass", f"every user logged in, and {counted(tally.relogins, 'login')} had to be renewed")
+
+
+def _load_delivered(tally: Tally) -> Gate:
+    name = "load-delivered"
+    if tally.lost:
+        return Gate(name, "fail", f"worker {tally.lost[0].worker + 1} was lost: {tally.lost[0].reason}")
+    if tally.zero is None:
+        return Gate(name, "fail", "no load was sent")
+    if tally.unsent:
+        causes = "; ".join(
+            f"{cause} ({counted(count, 'time')})" for (_, cause), count in tally.hindrances.most_common(3)
+        )
+        return Gate(name, "fail", f"{counted(tally.unsent, 'journey')} unsent, {tally.journeys:,} started: {causes}")
+    if not tally.ran_in_full:
+        if not tally.elapsed:
+            return Gate(name, "fail", "no data: the load stopped before the measured time began")
+        ran = f"{show_seconds(round(tally.elapsed, 1))} of {show_seconds(tally.duration)}"
+        return Gate(name, "fail", f"the load's record ends after {ran}")
+    if not tally.journeys:
+        return Gate(name, "fail", "no journey began in the measured time. Run for longer")
+    if tally.planned.closed:
+        users = counted(round(max(stage.last for stage in tally.planned.stages)), "user")
+        return Gate(name, "pass", f"{users} ran {counted(tally.journeys, 'journey')} in {show_seconds(tally.duration)}")
+    return Gate(name, "pass", f"{tally.journeys:,} of {counted(tally.journeys, 'journey')} started")
+
+
+def _generator_kept_up(tally: Tally, ruled: Ruled) -> Gate:
+    name = "generator-kept-up"
+    lag = tally.selected({}).send_lag
+    cpu = f"the busiest worker used up to {max(tally.cpu_shares, default=0)}% of a core"
+    seen = f"send lag p50 {show(lag.quantile(0.5), 'ms')}, p99 {show(lag.quantile(0.99), 'ms')}; {cpu}"
+    short_of = [kind for kind, _ in tally.hindrances if kind in _SHORTAGES]
+    if (lag.quantile(0.5) or 0.0) > _MOST_MEDIAN_LAG_MS:
+        short_of.append("late")
+    if short_of:
+        return Gate(name, "fail", f"loadproof itself was short of {_SHORTAGES[short_of[0]]} ({seen})")
+    if doubted := _doubted(ruled, "lag"):
+        return Gate(
+            name, "fail", f"loadproof's own lag decides {doubted}: it was short of {_SHORTAGES['late']} ({seen})"
+        )
+    return Gate(name, "pass", seen)
+
+
+def _enough_samples(tally: Tally, ruled: Ruled) -> Gate:
+    name = "enough-samples"
+    if doubted := _doubted(ruled, "samples"):
+        return Gate(name, "fail", f"too few requests to judge {doubted}. Run for longer, or at a higher rate")
+    claimed = [ruling for criterion, ruling in ruled if quantile_of(criterion.metric)]
+    if any(ruling.observed is None for ruling in claimed):
+        return Gate(name, "fail", "a criterion names a percentile that has no samples")
+    total = counted(tally.selected({}).count, "request")
+    return Gate(name, "pass", f"{total}, enough for each percentile" if claimed else "no criterion names a percentile")
+
+
+def _no_hidden_stall(tally: Tally, ruled: Ruled) -> Gate:
+    name = "no-hidden-stall"
+    if doubted := _doubted(ruled, "stall"):
+        if tally.planned.closed:
+            effect = "Looping users sent nothing meanwhile, which flatters {}. Use a rate instead of users"
+        else:
+            effect = "It kept journeys from their later steps, which flatters {}. Limit the first step too"
+        return Gate(name, "fail", f"there was {stalls.describe(tally)}. {effect.format(doubted)}")
+    if stalls.stalls(tally):
+        return Gate(name, "pass", f"there was {stalls.describe(tally)}, and it hides nothing from a criterion")
+    return Gate(name, "pass", "the service never stalled")
+
+
+def _cleaned_up(tally: Tally) -> Gate:
+    name, result = "cleaned-up", tally.torn_down
+    if result is None:
+        return Gate(name, "fail", "the teardown did not finish, so what the load created may remain")
+    if not result.failed:
+        return Gate(name, "pass", f"the teardown made {counted(result.done, 'request')}, and all were good")
+    more = f"; and {result.failed - _RESIDUE_NAMED:,} more" if result.failed > _RESIDUE_NAMED else ""
+    return Gate(name, "fail", f"not removed: {'; '.join(result.residue[:_RESIDUE_NAMED])}{more}")

@@ -1,0 +1,127 @@
+"""The outcome of any one criterion on a load's evidence."""
+
+from loadproof.evidence.histogram import Histogram
+from loadproof.evidence.traffic import ENDINGS, Requests, Timings
+from loadproof.judge import stalls
+from loadproof.judge.latency import Circumstances, Ruling, judge_latency
+from loadproof.judge.metrics import (
+    JOURNEY,
+    RUN_METRICS,
+    SERVICE_METRICS,
+    is_latency,
+    request_figure,
+    run_figure,
+    service_figure,
+)
+from loadproof.judge.tally import Tally
+from loadproof.language.criteria import Criterion
+from loadproof.language.text import counted
+from loadproof.language.units import show, show_seconds
+
+# Figures that come out lower when less load was sent.
+_VOLUMES = ("requests", "good", "throughput", "journeys")
+
+
+def rule(criterion: Criterion, tally: Tally) -> Ruling:
+    metric, filters = criterion.metric, criterion.filters
+    if is_latency(metric):
+        return _rule_on_latency(criterion, tally)
+    if metric in SERVICE_METRICS:
+        return _rule_on_service(criterion, tally)
+    if metric not in RUN_METRICS:
+        return rule_on_requests(criterion, tally.selected(filters), tally)
+    if not tally.last_ticks:
+        return Ruling("unknown", None, "no data: no load was sent")
+    count = run_figure(metric, tally)
+    return _unless_starved(criterion, _plain(criterion, count, f"{count:,} in the measured time"), tally)
+
+
+def rule_on_requests(criterion: Criterion, requests: Requests, tally: Tally) -> Ruling:
+    """For counts, shares and rates."""
+    if not requests.count:
+        return Ruling("unknown", None, "no data: no such request was measured")
+    seconds = tally.seconds(criterion.filters)
+    observed = figure_for(criterion, requests, seconds)
+    if observed is None:
+        return Ruling("unknown", None, "no data: it was not measured")
+    total = counted(requests.count, "request")
+    if criterion.metric == "errors":
+        reason = f"{show(observed, 'fraction')}: {requests.count - requests.latency.good.count:,} of {total}"
+    elif criterion.metric == "throughput":
+        reason = f"{show(observed, '/s')}: {requests.completed:,} good replies in {show_seconds(seconds)}"
+    elif criterion.metric == "requests":
+        reason = total
+    else:
+        reason = f"{show(observed, criterion.unit)} {'of' if criterion.metric in ENDINGS else 'over'} {total}"
+    ruling = _plain(criterion, observed, reason)
+    if not tally.ran_in_full and (unfinished := requests.endings.get("unfinished")):
+        # These were cut off by the early end, and might have come out well.
+        endings = dict(requests.endings)
+        endings["good"] = endings.get("good", 0) + endings.pop("unfinished")
+        timings = Timings(good=Histogram(count=endings["good"]))
+        kindest = figure_for(criterion, Requests(endings, timings, send_lag=requests.send_lag), seconds)
+        if ruling.outcome == "fail" and kindest is not None and criterion.holds(kindest):
+            return Ruling("unknown", observed, f"{reason}, but {unfinished:,} were cut off by the early end")
+    return _unless_starved(criterion, ruling, tally)
+
+
+def figure_for(criterion: Criterion, requests: Requests, seconds: float) -> float | None:
+    """A figure of requests, in the unit that the criterion is written in."""
+    figure = request_figure(criterion.metric, requests, seconds)
+    if figure is not None and criterion.metric in ENDINGS and criterion.unit == "fraction":
+        return figure / requests.count if requests.count else None
+    return figure
+
+
+def _plain(criterion: Criterion, observed: float, reason: str) -> Ruling:
+    return Ruling("pass" if criterion.holds(observed) else "fail", observed, reason)
+
+
+def _unless_starved(criterion: Criterion, ruling: Ruling, tally: Tally) -> Ruling:
+    """Too little traffic is not the service's failure if the generator did not send enough."""
+    is_shortfall = criterion.metric in _VOLUMES and criterion.unit != "fraction" and not criterion.is_ceiling
+    if ruling.outcome != "fail" or not is_shortfall:
+        return ruling
+    if tally.unsent or not tally.ran_in_full:
+        return Ruling("unknown", ruling.observed, f"{ruling.reason}, but not all of the load was sent")
+    if tally.is_saturated:
+        return Ruling("unknown", ruling.observed, f"{ruling.reason}, but the generator was at its CPU limit", "lag")
+    return ruling
+
+
+def _rule_on_latency(criterion: Criterion, tally: Tally) -> Ruling:
+    filters = criterion.filters
+    steps, phases = tally.steps(filters), tally.phases(filters)
+    series = steps
+    if criterion.metric.startswith(JOURNEY):
+        series = tally.journey_series(filters)
+        firsts = {tally.planned.steps[step].journey: step for step in reversed(steps)}
+        steps = list(firsts.values())
+    # A reply can wait for a whole turn of a busy loop, and a timer is late by half of one on average.
+    unseen_lag = 2 * (tally.loop_lag.quantile(0.99) or 0.0) if tally.is_saturated else 0.0
+    circumstances = Circumstances(stalls.hidden_waits(tally, steps, phases), stalls.describe(tally), unseen_lag)
+    requests = tally.requests(series, phases)
+    if criterion.metric.startswith(JOURNEY):
+        requests = _whole_journeys(requests, tally.selected(filters))
+    return judge_latency(criterion, requests, circumstances)
+
+
+def _whole_journeys(journeys: Requests, steps: Requests) -> Requests:
+    """Journeys that went well, and those that a step's timeout left open."""
+    timings = Timings(good=journeys.latency.good, cut=steps.latency.cut)
+    unlagged = Timings(good=journeys.unlagged.good, cut=steps.unlagged.cut)
+    return Requests({"good": timings.good.count, "timed_out": timings.cut.count}, timings, unlagged)
+
+
+def _rule_on_service(criterion: Criterion, tally: Tally) -> Ruling:
+    observed = service_figure(criterion.metric, tally, criterion.filters)
+    names = [name for name in tally.planned.processes if criterion.filters.get("service", name) == name]
+    if criterion.metric == "exits" and observed:
+        ended = (f"{event.service} {event.how}" for event in tally.exits if event.service in names)
+        return _plain(criterion, observed, "; ".join(ended))
+    if observed is None or not tally.last_ticks:
+        return Ruling("unknown", None, "no data: it was not sampled under load")
+    if criterion.metric == "exits":
+        return _plain(criterion, 0, f"{', '.join(names)} kept running")
+    worst = max(names, key=lambda name: service_figure(criterion.metric, tally, {"service": name}) or 0)
+    return _plain(criterion, observed, f"{show(observed, criterion.unit)} for {worst}")

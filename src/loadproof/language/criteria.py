@@ -1,0 +1,108 @@
+"""`metric(filters) operator value`, as in `p99(step=order) < 200ms`."""
+
+import operator
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from loadproof.language.problems import no_such
+from loadproof.language.units import Unit, parse_figure, parse_seconds
+
+_OPERATORS: dict[str, Callable[[float, float], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+_SHAPE = re.compile(
+    r"""(?P<metric>[A-Za-z_][\w.]*+)\s*+
+        (?:\((?P<filters>(?:"[^"]*+"|'[^']*+'|[^()"'])*+)\))?\s*+
+        (?P<operator>[<>=!]++)\s*+
+        (?P<value>.+)""",
+    re.VERBOSE,
+)
+_FILTER = re.compile(r"""(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s,"']+))[\s,]*""")
+_PERCENTILE = re.compile(r"(\w*?p)([0-9]{1,2}(?:\.[0-9]{1,4})?)")
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A figure that criteria can name. One declared as `p99` stands for every percentile."""
+
+    unit: Unit
+    filters: tuple[str, ...] = ()
+    may_be_share: bool = False  # A count of requests, which can also be limited in %.
+
+
+@dataclass(frozen=True)
+class Criterion:
+    text: str
+    metric: str
+    filters: Mapping[str, str]
+    operator: str
+    limit: float
+    unit: Unit
+    for_seconds: float | None = None
+
+    def holds(self, value: float) -> bool:
+        return _OPERATORS[self.operator](value, self.limit)
+
+    @property
+    def is_ceiling(self) -> bool:
+        return self.operator in ("<", "<=")
+
+
+def quantile_of(metric: str) -> float | None:
+    """0.999 for `p99.9`; nothing for a metric that is no percentile."""
+    match = _PERCENTILE.fullmatch(metric)
+    return round(float(match[2]) / 100, 6) if match and float(match[2]) else None
+
+
+def parse_criterion(text: str, metrics: Mapping[str, Metric]) -> Criterion:
+    text = text.strip()
+    shape = _SHAPE.fullmatch(re.sub(r"^(\w*p)\(\s*([0-9.]+)\s*\)", r"\1\2", text))
+    if not shape:
+        raise ValueError(
+            f'"{text[:80]}" is not a criterion. Write metric(filters) operator value, '
+            'such as "p99(step=order) < 200ms" or "errors < 1%".'
+        )
+    name, sign = shape["metric"], shape["operator"]
+    metric = metrics.get(_PERCENTILE.sub(r"\g<1>99", name) if quantile_of(name) else name)
+    if metric is None:
+        raise ValueError(no_such("metric", name, metrics))
+    if sign not in _OPERATORS:
+        raise ValueError(f'"{sign}" is not an operator. Use one of {" ".join(_OPERATORS)}.')
+    if metric.unit == "ms" and sign in ("==", "!="):
+        raise ValueError(f"a measured time is never exact, so {sign} cannot judge it. Use < or >.")
+    value, _, span = shape["value"].partition(" for ")
+    unit: Unit = "fraction" if metric.may_be_share and value.strip().endswith("%") else metric.unit
+    return Criterion(
+        text=text,
+        metric=name,
+        filters=_parse_filters(shape["filters"] or "", name, metric),
+        operator=sign,
+        limit=parse_figure(value, unit),
+        unit=unit,
+        for_seconds=parse_seconds(span) if span else None,
+    )
+
+
+def _parse_filters(text: str, name: str, metric: Metric) -> dict[str, str]:
+    filters: dict[str, str] = {}
+    rest = text.strip()
+    while rest:
+        match = _FILTER.match(rest)
+        if not match:
+            raise ValueError(f'"{rest[:80]}" is not a filter. Write step=order, or step="GET /orders".')
+        key = match[1]
+        if not metric.filters:
+            raise ValueError(f"{name} takes no filters. Remove ({text}).")
+        if key not in metric.filters:
+            raise ValueError(f"for {name}, {no_such('filter', key, metric.filters)}")
+        if key in filters:
+            raise ValueError(f"{key} is given twice. Write one criterion for each {key}.")
+        filters[key] = match[2] or match[3] or match[4] or ""
+        rest = rest[match.end() :]
+    return filters

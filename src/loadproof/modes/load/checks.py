@@ -1,0 +1,60 @@
+"""What a load plan must have, and whether its criteria name things that exist."""
+
+from collections.abc import Iterator
+
+from loadproof.judge.aborting import LIVE_METRICS
+from loadproof.judge.metrics import JOURNEY, METRICS, SERVICE_METRICS, is_latency
+from loadproof.language.criteria import Criterion, parse_criterion
+from loadproof.language.problems import no_such
+from loadproof.plan.sections import SharedSections
+from loadproof.plan.tree import Flaw
+
+_SECTIONS = {"step": ("journeys",), "journey": ("journeys",), "service": ("services", "watch"), "phase": ("load",)}
+
+
+def check(plan: SharedSections) -> Iterator[Flaw]:
+    if plan.load is None:
+        yield Flaw(("load",), 'it is missing. Say how much and how long: "load: {rate: 50/s, duration: 30s}".')
+    if not plan.journeys:
+        yield Flaw(("journeys",), 'there are none. Add one: "journeys: {home: {steps: [{get: /}]}}".')
+    for section in ("require", "healthy", "abort_if"):
+        for index, text in enumerate(getattr(plan, section)):
+            try:
+                criterion = parse_criterion(text, METRICS)
+            except ValueError as error:
+                yield Flaw((section, index), str(error))
+                continue
+            for message, relies_on in _mistakes(criterion, plan, is_abort=section == "abort_if"):
+                yield Flaw((section, index), message, relies_on)
+
+
+def _mistakes(criterion: Criterion, plan: SharedSections, is_abort: bool) -> Iterator[tuple[str, tuple[str, ...]]]:
+    metric, filters = criterion.metric, criterion.filters
+    journey = plan.journeys.get(filters.get("journey", ""))
+    journeys = [journey] if journey else plan.journeys.values()
+    known = {
+        "step": [step.label for each in journeys for step in each.steps if step.name or step.methods],
+        "journey": list(plan.journeys),
+        "service": [*plan.services, *plan.watch],
+        "phase": _phases(plan),
+    }
+    for kind, name in filters.items():
+        if name not in known[kind]:
+            yield no_such(kind, name, known[kind]), _SECTIONS[kind]
+    if metric in SERVICE_METRICS and not known["service"] and not filters:
+        yield f"{metric} is a figure of a process. Add services, or watch one.", _SECTIONS["service"]
+    if criterion.for_seconds is not None and not is_abort:
+        yield '"for" belongs to abort_if. Here a criterion covers the whole run, so remove it.', ()
+    is_live = metric in LIVE_METRICS or (is_latency(metric) and not metric.startswith(JOURNEY))
+    if is_abort and not is_live:
+        yield f"{metric} is known only at the end. Move this to require.", ()
+    if criterion.unit == "fraction" and criterion.limit > 1 and metric != "cpu":
+        yield "a share cannot be over 100%. Lower the limit.", ()
+
+
+def _phases(plan: SharedSections) -> list[str]:
+    overloads = [stage.overload for stage in (plan.load.stages if plan.load else None) or ()]
+    if not any(overloads):
+        return ["baseline"]
+    has_after = not all(overloads[overloads.index(True) :])
+    return ["baseline"] * (not overloads[0]) + ["overload"] + ["after"] * has_after

@@ -1,0 +1,102 @@
+"""A load's evidence, judged."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from loadproof.evidence.events import Event, Terms
+from loadproof.evidence.result import Breakdown, CriterionResult, ErrorGroup, Figures, Redirect
+from loadproof.judge import metrics
+from loadproof.judge.gates import load_gates
+from loadproof.judge.rulings import rule
+from loadproof.judge.tally import Tally, tally_of
+from loadproof.language.criteria import parse_criterion
+from loadproof.language.units import show, show_seconds
+from loadproof.modes.load.blocks import blocks_of, subject_of
+from loadproof.modes.load.findings import findings
+from loadproof.modes.load.implied import implied_criteria, reported
+from loadproof.modes.mode import Judgement
+
+
+def judge(terms: Terms, stream: Iterable[Event], reproduce: str) -> Judgement:
+    tally = tally_of(stream)
+    if tally is None:
+        return Judgement()
+    stated = [parse_criterion(text, metrics.METRICS) for text in dict.fromkeys(terms.require + terms.healthy)]
+    ruled = [(criterion, rule(criterion, tally)) for criterion in stated]
+    figures = _figures(tally)
+    breakdown = list(_breakdown(tally))
+    errors, redirects = _errors(tally), _redirects(tally)
+    return Judgement(
+        subject=subject_of(tally.planned),
+        criteria=[*_aborted(tally), *(reported(*pair) for pair in ruled), *implied_criteria(tally, stated)],
+        gates=list(load_gates(tally, ruled)),
+        metrics=figures,
+        breakdown=breakdown,
+        errors=errors,
+        redirects=redirects,
+        findings=list(findings(tally, reproduce)),
+        not_tested=list(_not_tested(tally, any(metrics.is_latency(each.metric) for each in stated))),
+        blocks=list(blocks_of(tally, figures, breakdown, redirects)),
+    )
+
+
+def _aborted(tally: Tally) -> Iterator[CriterionResult]:
+    if event := tally.aborted:
+        unit = parse_criterion(event.criterion, metrics.METRICS).unit
+        clock = event.at - (tally.zero or 0.0)
+        when = f"after {show_seconds(round(clock, 1))}" if clock > 0 else "in the warm-up"
+        reason = f"it reached {show(event.observed, unit)}, and the load was stopped {when}"
+        yield CriterionResult(f"abort_if {event.criterion}", "fail", metrics.tidy(event.observed), unit, reason)
+
+
+def _figures(tally: Tally) -> Figures:
+    figures = metrics.request_figures(tally, {})
+    figures |= {name: metrics.run_figure(name, tally) for name in metrics.RUN_METRICS}
+    return figures | metrics.service_figures(tally, {}) if tally.planned.processes else figures
+
+
+def _breakdown(tally: Tally) -> Iterator[Breakdown]:
+    for name in dict.fromkeys(step.name for step in tally.planned.steps):
+        yield Breakdown({"step": name}, metrics.request_figures(tally, {"step": name}))
+    for name in tally.planned.journeys:
+        filters = {"journey": name}
+        yield Breakdown(filters, metrics.request_figures(tally, filters) | metrics.journey_figures(tally, filters))
+    if len(phases := tally.phases({})) > 1:
+        yield from (Breakdown({"phase": name}, metrics.request_figures(tally, {"phase": name})) for name in phases)
+    for name in tally.planned.processes:
+        yield Breakdown({"service": name}, metrics.service_figures(tally, {"service": name}))
+
+
+def _errors(tally: Tally) -> list[ErrorGroup]:
+    counts: Counter[tuple[str, str, str]] = Counter()
+    samples: dict[tuple[str, str, str], str] = {}
+    for error in tally.errors.values():
+        key = (tally.planned.steps[error.step].name, error.ending, error.cause)
+        counts[key] += error.count
+        samples[key] = samples.get(key) or error.sample
+    return [ErrorGroup(*key, count, samples[key]) for key, count in counts.most_common()]
+
+
+def _redirects(tally: Tally) -> list[Redirect]:
+    counts: Counter[tuple[str, int, str]] = Counter()
+    for (step, status, destination), count in tally.redirects.items():
+        counts[tally.planned.steps[step].name, status, destination] += count
+    return [Redirect(*key, count) for key, count in counts.most_common()]
+
+
+def _not_tested(tally: Tally, limits_latency: bool) -> Iterator[str]:
+    planned = tally.planned
+    if not limits_latency:
+        yield 'Latency: no criterion limits it. Add one, such as "p99 < 200ms".'
+    if unchecked := [step.name for step in planned.steps if not step.checks_body and step.switched_on]:
+        names = list(dict.fromkeys(unchecked))
+        yield f"The content of replies to {', '.join(names[:5])}{' and others' * (len(names) > 5)}: no expect reads it."
+    if off := [step.journey for step in planned.steps if not step.switched_on]:
+        yield f"Journeys with no weight: {', '.join(dict.fromkeys(off))}."
+    if planned.closed and tally.is_saturated:
+        yield "The service's limit: loadproof was at its own CPU limit, so the throughput is a lower bound."
+    elif planned.closed:
+        yield "A fixed arrival rate: looping users send less when the service slows down."
+    if not planned.processes:
+        yield "The service's CPU and memory: the plan starts and watches no process."
+    yield "Higher or longer load, and failures of the service's dependencies."

@@ -1,0 +1,155 @@
+"""The rules of a plan that span several keys."""
+
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+from pathlib import PurePath
+
+from loadproof.language.guard import parse_allowance
+from loadproof.language.problems import no_such
+from loadproof.language.templates import BUILT_IN
+from loadproof.plan.fields import Section
+from loadproof.plan.sections import Load, SharedSections, Source
+from loadproof.plan.steps import METHODS, Auth, Step
+from loadproof.plan.tree import Flaw, Keys
+
+
+def check_sections(plan: SharedSections) -> Iterator[Flaw]:
+    yield from _check_services(plan)
+    yield from _check_journeys(plan)
+    for name, source in plan.data.items():
+        yield from _check_source(("data", name), source)
+    for keys, step in plan.steps():
+        yield from _check_step(keys, step)
+    yield from _check_shared(("http",), plan.http.headers, plan.http.auth)
+    for name, identity in plan.identities.items():
+        yield from _check_shared(("identities", name), identity.headers, identity.auth)
+    if plan.load:
+        yield from _check_load(plan.load, has_login=bool(plan.login))
+    if plan.http.tls.key and not plan.http.tls.cert:
+        yield Flaw(("http", "tls"), "a key needs its certificate. Add cert.")
+    for index, entry in enumerate(plan.allow):
+        try:
+            parse_allowance(entry)
+        except ValueError as error:
+            yield Flaw(("allow", index), str(error))
+    for section, reasons in (("accept", plan.accept), ("waive", plan.waive)):
+        for name in (name for name, reason in reasons.items() if not reason.strip()):
+            yield Flaw((section, name), "the reason is empty. Say why; the report prints it.")
+
+
+def _one_of(keys: Keys, section: Section, names: tuple[str, ...], optional: bool = False) -> Iterator[Flaw]:
+    fields = type(section).model_fields
+    choices = [fields[name].alias or name for name in names]
+    given = [
+        choice
+        for name, choice in zip(names, choices, strict=True)
+        if getattr(section, name) is not None and getattr(section, name) is not False
+    ]
+    if len(given) > 1:
+        yield Flaw(keys, f"{' and '.join(given)} exclude each other. Keep one.")
+    elif not given and not optional:
+        yield Flaw(keys, f"add one of these keys: {', '.join(choices)}.")
+
+
+def _check_services(plan: SharedSections) -> Iterator[Flaw]:
+    rendered: dict[str, str] = {}
+    for name, service in plan.services.items():
+        keys = ("services", name)
+        yield from _one_of((*keys, "ready"), service.ready, ("path", "log", "command"), optional=True)
+        yield from _one_of(keys, service, ("port", "socket"), optional=True)
+        if service.ready.path is not None and not service.ready.path.startswith("/"):
+            yield Flaw((*keys, "ready"), "a path begins with /. For other signs, use {log: ...} or {command: ...}.")
+        for index, needed in enumerate(service.needs):
+            if needed not in plan.services:
+                yield Flaw((*keys, "needs", index), no_such("service", needed, plan.services), ("services",))
+        for index, file in enumerate(service.files):
+            if rendered.setdefault(PurePath(file).name, file) != file:
+                other = rendered[PurePath(file).name]
+                yield Flaw((*keys, "files", index), f"this would overwrite {other} in the scratch folder. Rename one.")
+    try:
+        TopologicalSorter({name: service.needs for name, service in plan.services.items()}).prepare()
+    except CycleError as error:
+        circle = error.args[1][::-1]
+        yield Flaw(("services", circle[0], "needs"), f"{' needs '.join(circle)}, so none can start. Remove one.")
+    for name, watch in plan.watch.items():
+        yield from _one_of(("watch", name), watch, ("pid", "pidfile", "port"))
+        if name in plan.services:
+            yield Flaw(("watch", name), "a service has this name, and is watched anyway. Rename or remove this.")
+
+
+def _check_journeys(plan: SharedSections) -> Iterator[Flaw]:
+    for name, journey in plan.journeys.items():
+        if not any(step.methods or step.think is None for step in journey.steps):
+            yield Flaw(("journeys", name), 'it sends no request. Add steps, such as "- get: /".')
+    if plan.journeys and not any(journey.weight for journey in plan.journeys.values()):
+        yield Flaw(("journeys",), "every weight is 0, so nothing would be sent. Raise one.")
+
+
+def _check_source(keys: Keys, source: Source) -> Iterator[Flaw]:
+    yield from _one_of(keys, source, ("span", "choice", "uuid", "file"))
+    if keys[-1] in BUILT_IN:
+        yield Flaw(keys, "this name is built in. Choose another.")
+    if source.span and source.span[0] > source.span[1]:
+        yield Flaw((*keys, "int"), "the lowest is above the highest. Swap them.")
+    if source.choice == ():
+        yield Flaw((*keys, "choice"), "there is nothing to choose from. Add values.")
+    if source.uuid and source.order:
+        yield Flaw((*keys, "order"), "UUIDs are always random. Remove order.")
+    if source.skew and source.order not in (None, "zipf"):
+        yield Flaw((*keys, "skew"), "skew belongs to order: zipf. Remove it, or change the order.")
+
+
+def _check_shared(keys: Keys, headers: dict[str, str], auth: Auth | None) -> Iterator[Flaw]:
+    if auth:
+        yield from _one_of((*keys, "auth"), auth, ("basic", "bearer"))
+    for name in headers:
+        if name.lower() in ("content-length", "transfer-encoding"):
+            yield Flaw((*keys, "headers", name), "loadproof frames the body itself. Remove this header.")
+        if name.lower() == "authorization" and auth:
+            yield Flaw((*keys, "headers", name), "auth sets this header too. Keep one of them.")
+
+
+def _check_step(keys: Keys, step: Step) -> Iterator[Flaw]:
+    if step.think is not None:
+        if step.model_fields_set != {"think"}:
+            yield Flaw(keys, 'a pause is a step of its own. Write "- think: ..." before or after this one.')
+        return
+    yield from _one_of(keys, step, (*METHODS, "think"))
+    yield from _one_of(keys, step, ("document", "form", "multipart", "body"), optional=True)
+    yield from _check_shared(keys, step.headers, step.auth)
+    if step.body:
+        yield from _one_of((*keys, "body"), step.body, ("text", "file"))
+    for name, part in (step.multipart or {}).items():
+        yield from _one_of((*keys, "multipart", name), part, ("text", "file"))
+    for name, save in step.save.items():
+        sources = ("path", "header", "cookie") if save.header else ("path", "header", "cookie", "regex")
+        yield from _one_of((*keys, "save", name), save, sources)
+        if name in BUILT_IN:
+            yield Flaw((*keys, "save", name), "this name is built in. Choose another.")
+    if "" in step.expect.contains:
+        yield Flaw((*keys, "expect", "contains"), "every body holds empty text. Name some, or remove this.")
+
+
+def _check_load(load: Load, has_login: bool) -> Iterator[Flaw]:
+    keys = ("load",)
+    yield from _one_of(keys, load, ("rate", "users", "stages"))
+    if load.stages is None:
+        if load.duration is None:
+            yield Flaw((*keys, "duration"), 'it is missing. Say how long, such as "duration: 30s".')
+    else:
+        if load.duration is not None:
+            yield Flaw((*keys, "duration"), "stages have their own durations. Remove this.")
+        for index, stage in enumerate(load.stages):
+            yield from _one_of((*keys, "stages", index), stage, ("rate", "users"))
+        if load.is_closed and any(stage.rate is not None and stage.users is None for stage in load.stages):
+            yield Flaw((*keys, "stages"), "some stages have a rate and some have users. Use one kind.")
+        if not any(stage.rate or stage.users for stage in load.stages):
+            yield Flaw((*keys, "stages"), "no stage has any load. Give one a rate or users.")
+    if load.is_closed:
+        for name in ("arrivals", "sessions"):
+            if getattr(load, name):
+                yield Flaw((*keys, name), "this belongs to a rate, and the load has users. Remove it.")
+    elif load.think and (load.rate or load.stages):
+        yield Flaw((*keys, "think"), "a rate has no pause between journeys. Use users, or a think step.")
+    elif load.sessions and not has_login:
+        yield Flaw((*keys, "sessions"), "there is no login to make sessions. Add one, or remove this.")

@@ -1,0 +1,165 @@
+"""The sections that every mode shares. Rules that span several keys are in `checks.py`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from loadproof.plan.fields import (
+    MAX_USERS,
+    AlsoWrittenAs,
+    Bytes,
+    Command,
+    Headers,
+    Json,
+    Label,
+    Many,
+    Name,
+    OsText,
+    Rate,
+    Regex,
+    Seconds,
+    Section,
+    SomeRate,
+    SomeSeconds,
+    Text,
+    Think,
+    VariableName,
+    short_for,
+)
+from loadproof.plan.steps import Auth, Journey, Redirects, Step
+from loadproof.plan.tree import Keys
+
+Port = Annotated[int, Field(ge=1, le=65535)]
+Bound = Annotated[int, Field(ge=-(2**62), le=2**62)]
+
+
+class Ready(Section):
+    """When a service is ready. Text alone is a path. By default: when its port accepts connections."""
+
+    path: Text | None = Field(None, description="Answers a GET with a status below 400.")
+    log: Regex | None = Field(None, description="Appears in its output.")
+    command: Command | None = Field(None, description="Exits with 0.")
+    timeout: SomeSeconds = 30.0
+
+
+class Service(Section):
+    """A program that the run starts and stops."""
+
+    run: Command = Field(description="Text runs in sh, and a list runs directly. $PORT is a free port.")
+    setup: Command | None = Field(None, description="Runs to its end first.")
+    setup_timeout: SomeSeconds = 600.0
+    env: dict[VariableName, OsText] = {}
+    needs: Many[Text] = Field((), description="Services that must be ready first.")
+    ready: Annotated[Ready, short_for("path"), AlsoWrittenAs({"type": "string"})] = Field(default_factory=Ready)
+    files: Many[OsText] = Field((), description="Templates that are rendered into {{run.scratch}}.")
+    port: Port | None = Field(None, description="For a program that cannot be told its port.")
+    ports: Many[Name] = Field((), description="Names of more free ports: {{services.app.ports.NAME}}.")
+    socket: OsText | None = Field(None, description="The Unix socket that it listens on, instead of a port.")
+    scheme: Literal["http", "https"] = "http"
+
+
+class Watch(Section):
+    """A process that you started. It is only read. A number alone is its pid."""
+
+    pid: int | None = Field(None, ge=1, le=2**31 - 1)
+    pidfile: OsText | None = None
+    port: Port | None = Field(None, description="A TCP port that it listens on.")
+
+
+class Source(Section):
+    """Where a template's values come from: one of int, choice, uuid and file."""
+
+    span: tuple[Bound, Bound] | None = Field(None, alias="int", description="[lowest, highest]")
+    choice: tuple[Json, ...] | None = None
+    uuid: bool = False
+    file: OsText | None = Field(None, description="CSV, or JSON Lines (.jsonl, .ndjson).")
+    order: Literal["cycle", "random", "unique", "zipf"] | None = None
+    skew: float | None = Field(None, gt=0, le=10, description="The exponent of a zipf order; 1 by default.")
+
+
+class Identity(Section):
+    headers: Headers = {}
+    auth: Auth | None = None
+    vars: dict[Name, Text] = Field({}, description="Seen by its users as {{identity.NAME}}.")
+
+
+class Tls(Section):
+    ca: OsText | None = Field(None, description="A PEM file that replaces the system's authorities.")
+    cert: OsText | None = None
+    key: OsText | None = None
+    insecure: bool = Field(False, description="Accept any certificate.")
+
+
+class Http(Section):
+    """What holds for every request."""
+
+    headers: Headers = {}
+    auth: Auth | None = None
+    tls: Tls = Field(default_factory=Tls)
+    redirects: Redirects = 10
+    max_body: Bytes = 10 * 2**20
+
+
+class LoadStage(Section):
+    rate: Rate | None = None
+    users: int | None = Field(None, ge=0, le=MAX_USERS)
+    duration: SomeSeconds
+    ramp: bool = Field(False, description="Move evenly from the previous level, instead of at once.")
+    overload: bool = Field(False, description="Errors are expected: implied criteria leave this stage out.")
+
+
+class Load(Section):
+    """How much traffic, for how long: one of rate, users and stages."""
+
+    rate: SomeRate | None = Field(None, description="Journeys started a second, whatever the service does.")
+    users: int | None = Field(None, ge=1, le=MAX_USERS, description="Users that each run journeys in a loop.")
+    stages: tuple[LoadStage, ...] | None = None
+    duration: SomeSeconds | None = None
+    warmup: Seconds = Field(0.0, description="Load before the measured time. It counts in no figure.")
+    timeout: SomeSeconds = Field(10.0, description="For each request, redirects included.")
+    drain: Seconds | None = Field(None, description="The longest wait at the end; twice the timeout by default.")
+    arrivals: Literal["even", "poisson"] | None = None
+    think: Think | None = Field(None, description="A user's pause between journeys.")
+    sessions: int | None = Field(None, ge=1, le=MAX_USERS, description="Users who log in and share a rate.")
+
+    @property
+    def is_closed(self) -> bool:
+        return self.users is not None or any(stage.users is not None for stage in self.stages or ())
+
+
+class SharedSections(Section):
+    name: Label = "plan"
+    services: dict[Name, Service] = {}
+    watch: dict[Name, Annotated[Watch, short_for("pid"), AlsoWrittenAs({"type": "integer"})]] = {}
+    target: Text | None = Field(None, description="A service's name, a URL, or unix:/path.")
+    allow: Many[Text] = Field((), description="Hosts besides loopback that traffic may go to.")
+    environment: Label | None = Field(None, description="A run on production needs --approve.")
+    http: Http = Field(default_factory=Http)
+    data: dict[Name, Source] = {}
+    identities: dict[Label, Identity] = {}
+    login: tuple[Step, ...] = Field((), description="Once for each user, outside the figures.")
+    journeys: dict[Label, Journey] = {}
+    teardown: tuple[Step, ...] = Field((), description="At the end, even after an interrupt.")
+    load: Load | None = None
+    healthy: Many[Text] = Field((), description="The steady state. With no faults, it counts as required.")
+    require: Many[Text] = Field((), description="Criteria, such as p99(step=order) < 200ms.")
+    abort_if: Many[Text] = Field((), description="Conditions that stop the run, such as errors > 50% for 5s.")
+    accept: dict[str, Text] = Field({}, description="A finding's id or kind, to the reason for living with it.")
+    waive: dict[str, Text] = Field({}, description="A gate's name, to the reason for going without it.")
+    tests: dict[Label, dict[str, Any] | None] = Field({}, description="Name to overrides. Each is one run.")
+
+    def steps(self) -> Iterator[tuple[Keys, Step]]:
+        """Every step of the login, the journeys and the teardown."""
+        for index, step in enumerate(self.login):
+            yield ("login", index), step
+        for name, journey in self.journeys.items():
+            for index, step in enumerate(journey.steps):
+                yield ("journeys", name, "steps", index), step
+        for index, step in enumerate(self.teardown):
+            yield ("teardown", index), step
+
+    @property
+    def target_text(self) -> str | None:
+        """The target. With only one service, it goes without saying."""
+        return self.target or (next(iter(self.services)) if len(self.services) == 1 else None)

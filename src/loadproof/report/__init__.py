@@ -1,0 +1,1 @@
+"""Renderers. They read a Result and display blocks, and know no mode by name."""

@@ -1,0 +1,121 @@
+"""The summary that ends a run. Every line is plain text to Rich, so nothing in it is read as markup."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from loadproof.evidence.display import Account, Code, Table
+from loadproof.evidence.result import Result
+from loadproof.language.text import printable
+from loadproof.report.wording import MARKS, criterion_text, finding_text, gate_reason, gate_state, verdict_text
+
+_STYLES = {
+    "pass": "green",
+    "fail": "bold red",
+    "unknown": "yellow",
+    "waived": "cyan",
+    "PASS": "bold green",
+    "FAIL": "bold red",
+    "INCONCLUSIVE": "bold yellow",
+    "ENVIRONMENT-BLOCKED": "bold magenta",
+}
+_MOST_ERRORS = 10
+_WIDEST_FIRST_COLUMN = 48
+
+Line = list[tuple[str, str]]  # Text and its style.
+
+
+def print_summary(account: Account, file: TextIO, exit_code: int) -> None:
+    console = Console(file=file, highlight=False, soft_wrap=True)
+    for line in _summary(account, exit_code):
+        console.print(Text.assemble(*((printable(text), style) for text, style in line)))
+
+
+def _summary(account: Account, exit_code: int) -> Iterator[Line]:
+    result = account.result
+    for each in account.tests or (account,):
+        yield from _details(each)
+    yield []
+    for test in result.tests:
+        yield [
+            (f"{test.verdict:{max(len(each.verdict) for each in result.tests)}}", _STYLES[test.verdict]),
+            (f"  {test.name}", ""),
+        ]
+    if result.tests:
+        yield []
+    report = Path(result.path, "report.html")
+    yield [(verdict_text(result), _STYLES[result.verdict]), (f" (exit {exit_code})   report: {report}", "")]
+    if result.verdict != "PASS":
+        yield [(result.reason, "")]
+    if not_tested := dict.fromkeys(text for each in (result, *result.tests) for text in each.not_tested):
+        yield [("Not tested:", "dim")]
+        yield from ([(f"  {text}", "dim")] for text in not_tested)
+    yield [("Next: ", "bold"), (next((t.reproduce for t in result.tests if t.verdict != "PASS"), result.reproduce), "")]
+
+
+def _details(account: Account) -> Iterator[Line]:
+    result = account.result
+    yield []
+    yield [(result.name, "bold"), (f": {account.subject}" if account.subject else "", "")]
+    yield []
+    yield from _outcomes(result)
+    for block in account.blocks:
+        if isinstance(block, Table):
+            yield []
+            yield from _table(block)
+        elif isinstance(block, Code):
+            yield []
+            yield [(f"{block.title}:", "bold")]
+            yield from ([(f"  | {text}", "")] for text in block.text.splitlines()[:20])
+    if result.errors:
+        yield []
+        yield [("Errors", "bold")]
+        yield from _errors(result)
+    if result.findings:
+        yield []
+        yield [("Findings", "bold")]
+    for finding in result.findings:
+        yield [(f"  {finding.severity}  ", "yellow"), (f"{finding.kind}: {finding_text(finding)}", "")]
+
+
+def _outcomes(result: Result) -> Iterator[Line]:
+    rows: list[tuple[str, str, str]] = [(each.outcome, criterion_text(each), each.reason) for each in result.criteria]
+    rows += [
+        (gate_state(gate), f"gate {gate.name}", gate_reason(gate)) for gate in result.gates if gate.outcome != "pass"
+    ]
+    width = min(max((cell_len(text) for _, text, _ in rows), default=0), _WIDEST_FIRST_COLUMN)
+    for state, text, reason in rows:
+        yield [(MARKS[state], _STYLES[state]), (f"  {text}{_gap(text, width)}   {reason}", "")]
+
+
+def _table(table: Table) -> Iterator[Line]:
+    lines = [table.columns, *(row.cells for row in table.rows)]
+    widths = [min(max(map(cell_len, column)), _WIDEST_FIRST_COLUMN) for column in zip(*lines, strict=True)]
+
+    def aligned(cells: tuple[str, ...]) -> str:
+        return "  ".join(
+            cell + _gap(cell, width) if index < table.text_columns else _gap(cell, width) + cell
+            for index, (cell, width) in enumerate(zip(cells, widths, strict=True))
+        ).rstrip()
+
+    yield [(aligned(table.columns), "bold")]
+    for row in table.rows:
+        yield [(aligned(row.cells), "")]
+        yield from ([(f"  {note}", "yellow")] for note in row.notes)
+
+
+def _errors(result: Result) -> Iterator[Line]:
+    width = len(f"{result.errors[0].count:,}")
+    for error in result.errors[:_MOST_ERRORS]:
+        yield [(f"  {error.count:{width},}  ", "red"), (f"{error.step}: {error.cause} ({error.ending})", "")]
+        yield from ([(f"  {'':{width}}    {text[:160]}", "dim")] for text in error.sample.splitlines())
+    if len(result.errors) > _MOST_ERRORS:
+        yield [(f"  {len(result.errors) - _MOST_ERRORS} more causes are in the report.", "dim")]
+
+
+def _gap(text: str, width: int) -> str:
+    return " " * (width - cell_len(text))

@@ -1,0 +1,195 @@
+"""One service: its ports, its set-up, its start, and the wait until it is ready."""
+
+import asyncio
+import os
+import re
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+
+from loadproof.evidence.events import Emit, ServiceReady, ServiceStarting
+from loadproof.evidence.secrets import Masker
+from loadproof.language.encodings import decode_text
+from loadproof.language.shell import render_shell
+from loadproof.language.templates import Scope, render
+from loadproof.language.units import show_seconds
+from loadproof.language.urls import Origin, quote_target
+from loadproof.plan import sections
+from loadproof.rig.commands import BlockedError, Command, Invocation
+from loadproof.rig.guardian import Journal
+from loadproof.rig.logs import Log
+from loadproof.wire.client import AwaitedClient
+from loadproof.wire.failures import Failure
+from loadproof.wire.network import Network
+from loadproof.wire.request import Call
+
+HOST = "127.0.0.1"
+_PROBE_SECONDS = 0.05
+_PORT_VARIABLE = re.compile(r"\$PORT\b|\$\{PORT\}")
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the services of one rig share."""
+
+    folder: Path
+    scratch: Path
+    logs: Path
+    journal: Journal
+    masker: Masker
+    emit: Emit
+
+
+class Service:
+    def __init__(self, name: str, section: sections.Service, site: Site) -> None:
+        self.name = name
+        self._section = section
+        self._site = site
+        self._held_ports = ExitStack()  # Held until the start, so that no two services get the same one.
+        self._commands: list[Command] = []
+        self._waiting_for = ""
+        self.log = Log(site.logs / f"{name}.log", site.masker)
+        self.port = section.port or self._free_port()
+        self.ports = {extra: self._free_port() for extra in section.ports}
+        self.origin = Origin(section.scheme, HOST, self.port)
+        self.command = Command(site.journal)
+
+    def render_files(self, scope: Scope) -> None:
+        for file in self._section.files:
+            text = decode_text((self._site.folder / file).read_bytes())
+            rendered = self._site.scratch / Path(file).name
+            rendered.touch(0o700 if os.access(self._site.folder / file, os.X_OK) else 0o600)
+            rendered.write_text(render(text.replace("\r\n", "\n"), scope), encoding="utf-8")
+
+    async def start(self, scope: Scope, network: Network) -> None:
+        began = monotonic()
+        section = self._section
+        if section.socket:
+            path = self._site.folder / render(section.socket, scope)
+            self.origin = Origin(section.scheme, "localhost", 80 if section.scheme == "http" else 443, str(path))
+        if (section.port or section.socket) and await self._accepts():
+            raise BlockedError(
+                f"{self.name} cannot start: something already listens on {self.origin}. Stop it, or use $PORT."
+            )
+        if section.setup is not None:
+            self._site.emit(ServiceStarting(service=self.name, doing="setting up"))
+            await self._set_up(self._invocation(section.setup, scope))
+        self._site.emit(ServiceStarting(service=self.name, doing="starting"))
+        self._held_ports.close()
+        self._commands.append(self.command)
+        await self.command.start(self._invocation(section.run, scope), self.log.open_pipe(section.ready.log))
+        await self._await_ready(self._probe(scope, network))
+        address = self._site.masker.line(str(self.origin))
+        self._site.emit(ServiceReady(service=self.name, address=address, seconds=round(monotonic() - began, 3)))
+
+    async def stop(self) -> None:
+        self._held_ports.close()
+        while self._commands:
+            await self._commands[-1].stop()
+            self._commands.pop()
+        await asyncio.to_thread(self.log.settle)
+
+    def _free_port(self) -> int:
+        holder = self._held_ports.enter_context(socket.socket())
+        holder.bind((HOST, 0))
+        return int(holder.getsockname()[1])
+
+    def _invocation(self, command: str | tuple[str, ...], scope: Scope) -> Invocation:
+        def expanded(text: str) -> str:
+            return render(_PORT_VARIABLE.sub(str(self.port), text), scope)
+
+        # Python buffers output to a pipe, which would hide the last lines of a start that fails.
+        env = {"PYTHONUNBUFFERED": "1", **os.environ, "PORT": str(self.port)}
+        env |= {name: expanded(value) for name, value in self._section.env.items()}
+        if isinstance(command, tuple):
+            return Invocation(tuple(map(expanded, command)), env, self._site.folder)
+        script, variables = render_shell(command, scope)
+        return Invocation(("/bin/sh", "-c", script), env | variables, self._site.folder)
+
+    async def _run_through(self, invocation: Invocation, output: int) -> Command:
+        command = Command(self._site.journal)
+        self._commands.append(command)
+        await command.start(invocation, output)
+        await command.exited.wait()
+        await command.stop()
+        self._commands.remove(command)
+        return command
+
+    async def _set_up(self, invocation: Invocation) -> None:
+        limit = self._section.setup_timeout
+        try:
+            async with asyncio.timeout(limit):
+                command = await self._run_through(invocation, self.log.open_pipe())
+        except TimeoutError:
+            reason = f"the setup of {self.name} took over {show_seconds(limit)}. Raise its setup_timeout."
+            raise await self._blocked(reason) from None
+        if command.code != 0:
+            raise await self._blocked(f"the setup of {self.name} {command.how}.")
+
+    async def _await_ready(self, probe: Callable[[], Awaitable[bool]]) -> None:
+        limit = self._section.ready.timeout
+        try:
+            async with asyncio.timeout(limit):
+                while not self.command.ended.is_set() and not await probe():
+                    await asyncio.sleep(_PROBE_SECONDS)
+        except TimeoutError:
+            raise await self._blocked(
+                f"{self.name} was not ready after {show_seconds(limit)}: {self._waiting_for}. "
+                "Check that it listens on $PORT, or change ready and its timeout."
+            ) from None
+        if self.command.ended.is_set():
+            raise await self._blocked(f"{self.name} {self.command.how} before it was ready.")
+
+    def _probe(self, scope: Scope, network: Network) -> Callable[[], Awaitable[bool]]:
+        ready = self._section.ready
+
+        async def has_logged() -> bool:
+            self._waiting_for = f'nothing in its output matches "{ready.log}"'
+            return self.log.has_found
+
+        async def command_succeeds() -> bool:
+            assert ready.command is not None
+            self._waiting_for = self._waiting_for or "its ready command did not end"
+            command = await self._run_through(self._invocation(ready.command, scope), os.open(os.devnull, os.O_WRONLY))
+            self._waiting_for = f"its ready command {command.how}"
+            return command.code == 0
+
+        async def answers() -> bool:
+            return await self._accepts() and (not ready.path or await self._answers(render(ready.path, scope), network))
+
+        return has_logged if ready.log is not None else command_succeeds if ready.command else answers
+
+    async def _accepts(self) -> bool:
+        """Whether it listens. A program that was told `localhost` may have taken only ::1."""
+        places = [(socket.AF_INET, (HOST, self.port)), (socket.AF_INET6, ("::1", self.port))]
+        for family, address in [(socket.AF_UNIX, self.origin.socket)] if self.origin.socket else places:
+            with suppress(OSError), socket.socket(family) as probe:
+                probe.setblocking(False)
+                await asyncio.get_running_loop().sock_connect(probe, address)
+                if not self.origin.socket:
+                    self.origin = self.origin._replace(host=address[0])
+                return True
+        self._waiting_for = f"nothing accepts connections on {self.origin}"
+        return False
+
+    async def _answers(self, path: str, network: Network) -> bool:
+        if not self._waiting_for.startswith("GET"):
+            self._waiting_for = f"GET {path} got no answer"
+        request = f"GET {quote_target(path)} HTTP/1.1\r\nHost: {self.origin.authority}\r\nUser-Agent: loadproof\r\n\r\n"
+        client = AwaitedClient(network)
+        try:
+            answer = await client.fetch(Call(self.origin, "GET", self._section.ready.timeout), request.encode())
+        finally:
+            client.close()
+        if isinstance(answer, Failure):
+            self._waiting_for = f"GET {path} failed ({answer.cause})"
+            return False
+        self._waiting_for = f"GET {path} answers {answer[0].status}"
+        return answer[0].status < 400
+
+    async def _blocked(self, reason: str) -> BlockedError:
+        await self.stop()
+        return BlockedError(reason, self.log.tail())

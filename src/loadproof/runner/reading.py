@@ -1,0 +1,146 @@
+"""From a plan file, or a tree, to checked plans: one for each test. Nothing is started or sent here."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from loadproof.experiment.preflight import preflight
+from loadproof.language.problems import PlanError, Problem, no_such
+from loadproof.modes.catalog import Plan, mode_of
+from loadproof.plan.checks import check_sections
+from loadproof.plan.overrides import appended, merged, with_settings
+from loadproof.plan.parsing import read_document
+from loadproof.plan.references import check_references
+from loadproof.plan.tree import Document, Flaw, Items, Map, Place, planted
+from loadproof.plan.validation import type_tree
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What flags, or arguments of `run`, add to a plan."""
+
+    overrides: Sequence[str] = ()
+    require: Sequence[str] = ()
+    allow: Sequence[str] = ()
+    only: Sequence[str] = ()
+    approve: bool = False
+
+
+@dataclass(frozen=True)
+class Checked:
+    plan: Plan
+    tree: Map
+    folder: Path
+    tests: tuple["Checked", ...] = ()
+    left_out: tuple[str, ...] = ()
+
+    @property
+    def runs(self) -> tuple["Checked", ...]:
+        return self.tests or (self,)
+
+
+def read_plan(path: str | os.PathLike[str], *, overrides: Sequence[str] = ()) -> Plan:
+    """Read and check a plan file. `overrides` are as for `--set`. Raises PlanError with every problem.
+
+    Whether its hosts may be loaded is left to `run`, which can be told to allow them.
+    """
+    checked = check(*read_document(Path(path)), Changes(overrides), guarded=False)
+    checked.plan._file = Path(path).absolute()
+    return checked.plan
+
+
+def document_of(plan: Plan) -> Document:
+    tree = planted(plan.model_dump(exclude_unset=True), Place("plan"))
+    return Document(tree, "plan", plan._file.parent if plan._file else Path.cwd())
+
+
+def check(document: Document, problems: Iterable[Problem], changes: Changes, guarded: bool = True) -> Checked:
+    """`problems` are those that reading the document has already shown."""
+    root, bad_settings = with_settings(_with_name(_with_tests_by_name(document.root), document), changes.overrides)
+    problems = [*problems, *bad_settings]
+    tests = root["tests"] if isinstance(root.get("tests"), Map) else Map()
+    problems += [
+        Problem("--only", None, "", no_such("test", name, tests)) for name in changes.only if name not in tests
+    ]
+
+    base = replace(document, root=_with_flags(root, changes))
+    if not tests:
+        whole, found = _check_run(base, changes, guarded)
+        problems += found
+    else:
+        # The shared part need not be complete by itself, so only its types are checked.
+        typed = type_tree(base.root, Plan)
+        problems += map(base.locate, typed.with_checks(()))
+        chosen = [name for name in tests if name in (changes.only or tests)]
+        runs = {
+            name: _check_run(_variant(replace(document, root=root), name, changes), changes, guarded) for name in chosen
+        }
+        problems += _naming_tests({name: found for name, (_, found) in runs.items()}, problems)
+        left_out = tuple(name for name in tests if name not in chosen)
+        whole = Checked(typed.plan, base.root, base.folder, tuple(run for run, _ in runs.values()), left_out)
+    if problems:
+        raise PlanError(sorted(problems, key=lambda problem: (problem.source != document.source, problem.line or 0)))
+    return whole
+
+
+def _check_run(document: Document, changes: Changes, guarded: bool) -> tuple[Checked, list[Problem]]:
+    typed = type_tree(document.root, Plan)
+    plan = typed.plan
+    mode = mode_of(plan)
+    flaws = [
+        *check_sections(plan),
+        *check_references(plan, os.environ),
+        *preflight(plan, document.folder, guarded),
+        *mode.check(plan),
+        *(Flaw(("waive", name), no_such("gate", name, mode.gates)) for name in plan.waive if name not in mode.gates),
+    ]
+    for name in plan.accept:
+        if (kind := name.partition(":")[0]) not in mode.finding_kinds:
+            flaws.append(Flaw(("accept", name), no_such("finding", kind, mode.finding_kinds)))
+    if plan.tests:
+        flaws.append(Flaw(("tests",), "a test cannot have tests of its own. Move them up."))
+    if guarded and (plan.environment or "").lower() in ("production", "prod") and not changes.approve:
+        flaws.append(Flaw(("environment",), "this would load production. If that is intended, pass --approve."))
+    return Checked(plan, document.root, document.folder), list(map(document.locate, typed.with_checks(flaws)))
+
+
+def _variant(document: Document, name: str, changes: Changes) -> Document:
+    """One test's plan. The command line comes last, so it wins over the test."""
+    shared: Map = planted(document.root, Place(document.source))
+    tests = shared.pop("tests")
+    root = merged(shared, tests[name]) if isinstance(tests[name], Map) else shared
+    root, _ = with_settings(root, [each for each in changes.overrides if not each.startswith("tests")])
+    root.put("name", name, tests.places[name])
+    return replace(document, root=_with_flags(root, changes))
+
+
+def _naming_tests(by_test: dict[str, list[Problem]], known: Sequence[Problem]) -> Iterator[Problem]:
+    for problem in dict.fromkeys(problem for found in by_test.values() for problem in found if problem not in known):
+        names = [name for name, found in by_test.items() if problem in found]
+        in_all = len(names) == len(by_test)
+        yield (problem if in_all else replace(problem, message=f"{problem.message} (In tests: {', '.join(names)}.)"))
+
+
+def _with_flags(root: Map, changes: Changes) -> Map:
+    return appended(appended(root, "require", changes.require, "--require"), "allow", changes.allow, "--allow")
+
+
+def _with_name(root: Map, document: Document) -> Map:
+    if "name" not in root:
+        stem = Path(document.source).stem
+        root.put("name", (document.folder.name if stem == "loadproof" else stem) or "plan", Place(document.source))
+    return root
+
+
+def _with_tests_by_name(written: Map) -> Map:
+    """`tests:` may also be a list whose entries have a name."""
+    root: Map = planted(written, Place(""))
+    tests = root.get("tests")
+    if isinstance(tests, Items) and all(isinstance(test, Map) and isinstance(test.get("name"), str) for test in tests):
+        by_name = Map()
+        for test, place in zip(tests, tests.places, strict=True):
+            by_name.put(str(test["name"]), test, place)
+        if len(by_name) == len(tests):
+            root["tests"] = by_name
+    return root

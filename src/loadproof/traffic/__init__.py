@@ -1,0 +1,1 @@
+"""Schedules, journeys and the worker processes that carry them out."""

@@ -1,0 +1,128 @@
+"""A plan compiled for workers: frozen, serialisable, and free of anything that needs the plan's code."""
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from loadproof.evidence.traffic import Stage
+from loadproof.language.urls import Origin
+from loadproof.wire.network import Settings
+
+Pause = tuple[float, float]  # The shortest and the longest, in seconds.
+Pairs = tuple[tuple[str, str], ...]
+
+
+class Header(Struct, frozen=True):
+    name: str
+    value: str
+    is_basic: bool = False  # The value is user:password, to be encoded.
+
+
+class JsonBody(Struct, frozen=True, tag=True):
+    document: Any
+
+
+class FormBody(Struct, frozen=True, tag=True):
+    pairs: Pairs
+
+
+class RawBody(Struct, frozen=True, tag=True):
+    text: str = ""
+    content: bytes = b""
+
+
+class BodyPart(Struct, frozen=True):
+    name: str
+    body: RawBody
+    filename: str | None
+    content_type: str | None
+
+
+class MultipartBody(Struct, frozen=True, tag=True):
+    parts: tuple[BodyPart, ...]
+
+
+class SaveSpec(Struct, frozen=True):
+    name: str
+    path: str | None
+    header: str | None
+    cookie: str | None
+    regex: str | None
+
+
+class Expectations(Struct, frozen=True):
+    statuses: frozenset[int]
+    values: tuple[tuple[str, Any], ...] = ()
+    has: tuple[str, ...] = ()
+    contains: tuple[str, ...] = ()
+    headers: Pairs = ()
+    saves: tuple[SaveSpec, ...] = ()
+
+    @property
+    def reads_body(self) -> bool:
+        saves_from_body = any(save.header is None and save.cookie is None for save in self.saves)
+        return bool(self.values or self.has or self.contains) or saves_from_body
+
+
+class StepSpec(Struct, frozen=True, kw_only=True):
+    name: str
+    method: str
+    origin: Origin
+    target: str  # A template of path and query.
+    link: str | None  # A template of the URL's start, where that is known only at run time.
+    query: Pairs
+    headers: tuple[Header, ...]
+    body: JsonBody | FormBody | RawBody | MultipartBody | None
+    timeout_seconds: float
+    max_redirects: int
+    expect: Expectations
+    pauses: tuple[Pause, ...]  # Before it.
+
+
+class JourneySpec(Struct, frozen=True):
+    name: str
+    weight: float
+    steps: tuple[StepSpec, ...]
+    draws: tuple[str, ...]  # The data that it takes a fresh value of.
+    pauses: tuple[Pause, ...] = ()  # After it.
+
+
+class RowFile(Struct, frozen=True):
+    """Rows as JSON, end to end, and a file of their offsets. Workers read single rows from it."""
+
+    rows_path: str
+    offsets_path: str
+
+
+class SourceSpec(Struct, frozen=True):
+    order: Literal["cycle", "random", "unique", "zipf", "uuid"]
+    size: int
+    skew: float = 1.0
+    lowest: int | None = None
+    values: tuple[Any, ...] = ()
+    file: RowFile | None = None
+
+
+class IdentitySpec(Struct, frozen=True):
+    values: dict[str, str] = msgspec.field(default_factory=dict)
+    headers: tuple[Header, ...] = ()
+
+
+class Workload(Struct, frozen=True, kw_only=True):
+    seed: int
+    stages: tuple[Stage, ...]
+    closed: bool
+    poisson: bool
+    drain_seconds: float
+    sessions: int  # Under a rate: how many users log in.
+    journeys: tuple[JourneySpec, ...]
+    login: JourneySpec | None
+    teardown: JourneySpec | None
+    identities: tuple[IdentitySpec, ...]
+    data: dict[str, SourceSpec]
+    constants: dict[str, Any]
+    remembered: tuple[str, ...]  # Saved values that the teardown needs.
+    secrets: tuple[str, ...]
+    network: Settings
+    scratch: str
