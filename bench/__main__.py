@@ -47,7 +47,7 @@ class Bench:
             generators.loadproof_load(self._url, SECONDS),
             generators.wrk(self._url, SECONDS),
             generators.k6(self._folder, self._url, SECONDS, checked=False),
-            generators.locust(self._folder, self._url, SECONDS),
+            generators.locust(self._folder, self._server.url, SECONDS),
             generators.loadproof_load(traced, SECONDS),
         )
         self._k6 = k6
@@ -130,8 +130,8 @@ def _ratio(case: str, ratio: float, least: float) -> Line:
     return Line(case, f"{ratio:.2f} times", f"at least {least:g}", ratio >= least)
 
 
-def _versions(nginx_program: str) -> str:
-    commands = ([nginx_program, "-v"], ["k6", "version"], ["wrk", "--version"], [generators.LOCUST, "--version"])
+def _versions() -> str:
+    commands = (["nginx", "-v"], ["k6", "version"], ["wrk", "--version"], ["locust", "--version"])
     outputs = (subprocess.run(each, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) for each in commands)
     return "; ".join(output.stdout.splitlines()[0].split(" from ")[0].split(" [")[0] for output in outputs)
 
@@ -144,15 +144,15 @@ def main() -> int:
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"there is no case named {', '.join(unknown)}")
     os.environ["PATH"] += os.pathsep + "/usr/sbin"
-    if missing := [name for name in ("nginx", "wrk", "k6") if not shutil.which(name)]:
+    if missing := [name for name in ("nginx", "wrk", "k6", "locust") if not shutil.which(name)]:
         parser.error(f"{', '.join(missing)} must be on PATH. See docs/performance.md.")
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         parser.error("it needs two cores: one for the generator, and one for nginx.")
     os.sched_setaffinity(0, {cores[-1]})
-    print(_versions("nginx"), "\n\n| Case | Measured | Target | |\n|---|---|---|---|", sep="")
+    print(_versions(), "\n\n| Case | Measured | Target | |\n|---|---|---|---|", sep="")
     missed = False
-    with tempfile.TemporaryDirectory() as scratch, nginx("nginx", cores[-1], Path(scratch)) as server:
+    with tempfile.TemporaryDirectory() as scratch, nginx(cores[-1], Path(scratch)) as server:
         bench = Bench(server, cores[0], Path(scratch), arguments.repeats)
         for line in (line for name in arguments.cases or CASES for line in CASES[name](bench)):
             state = {True: "met", False: "MISSED", None: ""}[line.met]

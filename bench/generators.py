@@ -6,9 +6,11 @@ from pathlib import Path
 
 USERS = 64
 LOADPROOF = str(Path(sys.executable).with_name("loadproof"))
-LOCUST = str(Path(sys.executable).with_name("locust"))
 
-_K6 = "import http from 'k6/http'; import {check} from 'k6';\nexport const options = {thresholds: {checks: ['rate==1']}};\n"
+_K6 = """import http from 'k6/http';
+import {check} from 'k6';
+export const options = {thresholds: {checks: ['rate==1']}};
+"""
 _K6_PLAIN = "export default function () { check(http.get('URL'), {ok: r => r.status === 200}); }"
 # The name tag keeps k6 from making a time series of each URL, which would slow it down.
 _K6_CHECKED = """export default function () {
@@ -47,4 +49,4 @@ def wrk(url: str, seconds: int) -> list[str]:
 def locust(folder: Path, url: str, seconds: int) -> list[str]:
     (folder / "locustfile.py").write_text(_LOCUST)
     users = ["-u", str(USERS), "-r", str(USERS)]
-    return [LOCUST, "--headless", "--only-summary", *users, "-t", f"{seconds}s", "-H", url]
+    return ["locust", "--headless", "--only-summary", *users, "-t", f"{seconds}s", "-H", url]

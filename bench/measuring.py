@@ -44,7 +44,7 @@ def measure(command: Sequence[str], core: int, folder: Path, *, memory: bool = F
         errors.seek(0)
         text = output.read()
         if process.returncode:
-            raise SystemExit(f"{' '.join(command)} exited with {process.returncode}:\n{errors.read()}\n{text[:3000]}")
+            raise SystemExit(f"{command} exited with {process.returncode}:\n{errors.read(2000)}\n{text[:2000]}")
         return Measured(text, seconds, ended[2].ru_utime + ended[2].ru_stime, peak)
 
 

@@ -49,13 +49,13 @@ class Nginx:
 
 
 @contextmanager
-def nginx(program: str, core: int, folder: Path) -> Iterator[Nginx]:
+def nginx(core: int, folder: Path) -> Iterator[Nginx]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         server = Nginx(probe.getsockname()[1])
     (folder / "nginx.conf").write_text(_CONFIG.replace("PORT", str(server.port)))
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-    command = [program, "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]
+    command = ["nginx", "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]
     with subprocess.Popen(command, preexec_fn=lambda: os.sched_setaffinity(0, {core})) as process:
         try:
             while process.poll() is None:

@@ -74,7 +74,9 @@ def _load_delivered(tally: Tally) -> Gate:
 
 def _generator_kept_up(tally: Tally, ruled: Ruled) -> Gate:
     name = "generator-kept-up"
-    lag = tally.selected({}).send_lag
+    # A step that follows at once has no lag of its own, and would dilute that of the journeys' starts.
+    firsts = [tally.steps({"journey": journey})[0] for journey in tally.planned.journeys]
+    lag = tally.requests(firsts, tally.phases({})).send_lag
     cpu = f"the busiest worker used up to {max(tally.cpu_shares, default=0)}% of a core"
     seen = f"send lag p50 {show(lag.quantile(0.5), 'ms')}, p99 {show(lag.quantile(0.99), 'ms')}; {cpu}"
     short_of = [kind for kind, _ in tally.hindrances if kind in _SHORTAGES]

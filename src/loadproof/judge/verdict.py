@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from msgspec.structs import replace
 
 from loadproof.evidence import events
-from loadproof.evidence.result import CriterionResult, Finding, Gate, Result, Verdict
+from loadproof.evidence.result import CriterionResult, Finding, Gate, Result, Severity, Verdict
 from loadproof.language.text import counted
 
 COMPLETED = "run-completed"  # The one gate that cannot be waived.
@@ -49,7 +50,9 @@ def with_waivers(gates: Iterable[Gate], waive: Mapping[str, str]) -> list[Gate]:
 
 
 def with_acceptances(findings: Iterable[Finding], accept: Mapping[str, str]) -> list[Finding]:
-    return [replace(each, accepted=accept.get(each.id, accept.get(each.kind))) for each in findings]
+    """The most severe come first."""
+    ordered = sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
+    return [replace(each, accepted=accept.get(each.id, accept.get(each.kind))) for each in ordered]
 
 
 def no_serious_findings(findings: Sequence[Finding]) -> CriterionResult:
@@ -58,7 +61,7 @@ def no_serious_findings(findings: Sequence[Finding]) -> CriterionResult:
         for finding in findings
         if finding.severity in ("critical", "high") and finding.basis in ("EXECUTED", "STATIC") and not finding.accepted
     ]
-    reason = "; ".join(finding.title for finding in serious) or f"none among {counted(len(findings), 'finding')}"
+    reason = "; ".join(finding.title for finding in serious) or "there is none"
     return CriterionResult(
         "no critical or high finding", "fail" if serious else "pass", len(serious), "count", reason, implied=True
     )

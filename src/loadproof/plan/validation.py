@@ -50,9 +50,14 @@ class Typed(Generic[Model]):
         return any(
             keys[: len(flaw.keys)] == flaw.keys
             or flaw.keys[: len(keys)] == keys
-            or (keys[0] in flaw.relies_on and (len(keys) <= 3 or {"save", "name", "stages"} & set(keys)))
+            or (keys[0] in flaw.relies_on and _gives_names(keys))
             for keys in self.pruned
         )
+
+
+def _gives_names(keys: Keys) -> bool:
+    """Whether other parts of a plan could refer to what stood here."""
+    return len(keys) <= 2 or keys[-1] in ("name", "steps") or not {"save", "vars", "ports", "stages"}.isdisjoint(keys)
 
 
 def type_tree(root: Map, model: type[Model]) -> Typed[Model]:
@@ -72,7 +77,10 @@ def type_tree(root: Map, model: type[Model]) -> Typed[Model]:
         for keys in strays:
             known = _keys_at(model, keys[:-1])
             flaws.append(Flaw(keys, no_such("key", str(keys[-1]), known)))
-            if guess := _rename(tree, keys, known):
+            missing = [
+                str(each["loc"][-1]) for each in errors if each["type"] == "missing" and each["loc"][:-1] == keys[:-1]
+            ]
+            if guess := _rename(tree, keys, known, missing):
                 renamed[(*keys[:-1], guess)] = keys
             else:
                 pruned.append(_prune(tree, keys))
@@ -106,10 +114,10 @@ def _prune(tree: Map, keys: Keys) -> Keys:
     return keys
 
 
-def _rename(tree: Map, keys: Keys, known: list[str]) -> str | None:
+def _rename(tree: Map, keys: Keys, known: list[str], missing: list[str]) -> str | None:
     """Mend a plain misspelling, so that what stands below it is checked too."""
     parent = _at(tree, keys[:-1])
-    guess = nearest(str(keys[-1]), known, cutoff=0.75)
+    guess = nearest(str(keys[-1]), missing) or nearest(str(keys[-1]), known, cutoff=0.75)
     if guess is None or guess in parent:
         return None
     parent.put(guess, parent.pop(keys[-1]), parent.places[keys[-1]])

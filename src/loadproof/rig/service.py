@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import shutil
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
@@ -107,6 +108,8 @@ class Service:
         if isinstance(command, tuple):
             return Invocation(tuple(map(expanded, command)), env, self._site.folder)
         script, variables = render_shell(command, scope)
+        if _is_one_program(script, env.get("PATH")):
+            script = f"exec {script.strip()}"  # Or the shell would stay, and count as a part of the service.
         return Invocation(("/bin/sh", "-c", script), env | variables, self._site.folder)
 
     async def _run_through(self, invocation: Invocation, output: int) -> Command:
@@ -193,3 +196,8 @@ class Service:
     async def _blocked(self, reason: str) -> BlockedError:
         await self.stop()
         return BlockedError(reason, self.log.tail())
+
+
+def _is_one_program(script: str, path: str | None) -> bool:
+    match = re.fullmatch(r"([\w./+-]+)(?: [^;&|\n]*)?", script.strip())
+    return match is not None and ("/" in match[1] or shutil.which(match[1], path=path) is not None)

@@ -25,6 +25,7 @@ class Wrong(NamedTuple):
 Check = Callable[[Head, bytes, Any, Values, Jar], Wrong | None]
 Inspect = Callable[[Head, bytes, Values, Jar], Wrong | None]
 
+_EXACT_TYPES = frozenset({int, str})  # For these, Python's equality is JSON's.
 _decode_json = msgspec.json.Decoder().decode
 
 
@@ -89,7 +90,7 @@ def _equals(path: str, expected: Any, constants: Scope) -> Check:
     def check(head: Head, body: bytes, document: Any, values: Values, jar: Jar) -> Wrong | None:
         found = find(document)
         value = wanted(values)
-        if len(found) == 1 and type(found[0]) is type(value) in (int, str) and found[0] == value:
+        if found == [value] and type(found[0]) is type(value) in _EXACT_TYPES:
             return None
         if not found:
             return Wrong(f"{path} is missing")

@@ -102,8 +102,9 @@ class Folder:
         self._last_reply.update(zip(groups[last].tolist(), end[last].tolist(), strict=True))
 
     def _note_silence(self, step: int, end: float, seconds: float) -> None:
-        start = max(end - seconds, 0.0)
-        if start < self._end and end - start >= SHORTEST_SILENCE_SECONDS:
+        """Outside the measured time, a silence keeps no request from being counted."""
+        start, end = max(end - seconds, 0.0), min(end, self._end)
+        if end - start >= SHORTEST_SILENCE_SECONDS:
             phase = self._phases[np.searchsorted(self._starts, start, side="right")]
             self.silences.append(Silence(step, phase, round(start, 4), round(end - start, 4)))
 

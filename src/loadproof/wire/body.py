@@ -25,14 +25,10 @@ class Body:
             self._pieces.append(data[:SAMPLE_BYTES])
         self.size += len(data)
         if self.size > self._limit:
-            raise self._too_large()
+            raise too_large(self._limit)
 
     def finish(self) -> bytes:
         return b"".join(self._pieces)
-
-    def _too_large(self) -> BrokenReplyError:
-        limit = show(self._limit, "bytes")
-        return BrokenReplyError(f"body over the limit of {limit}", "Raise http.max_body if that is intended.")
 
 
 class CompressedBody(Body):
@@ -48,7 +44,7 @@ class CompressedBody(Body):
     def add(self, data: bytes) -> None:
         self._packed_size += len(data)
         if self._packed_size > self._limit:
-            raise self._too_large()
+            raise too_large(self._limit)
         try:
             while data:
                 if self._unpacker.eof:  # A gzip stream may have several members.
@@ -63,6 +59,12 @@ class CompressedBody(Body):
         if self._packed_size and not self._unpacker.eof:
             raise BrokenReplyError("corrupt compressed body", "it ends early")
         return super().finish()
+
+
+def too_large(limit: int) -> BrokenReplyError:
+    return BrokenReplyError(
+        f"body over the limit of {show(limit, 'bytes')}", "If that is intended, raise http.max_body."
+    )
 
 
 def body_for(encoding: str | None, limit: int, keep: bool) -> Body:

@@ -1,9 +1,4 @@
-"""One connection: it turns the bytes that arrive into one whole reply for each request.
-
-Parsing is a third of what a request costs, and a service sends the same head again and again. So a
-head that httptools has accepted is remembered by its bytes. When it comes back with exactly its
-Content-Length behind it, the reply is complete, and the parser has nothing to add.
-"""
+"""One connection: it turns the bytes that arrive into one whole reply for each request."""
 
 import asyncio
 import re
@@ -11,14 +6,14 @@ from typing import Protocol, cast
 
 import httptools
 
-from loadproof.wire.body import Body, body_for
+from loadproof.wire.body import Body, body_for, too_large
 from loadproof.wire.failures import BrokenReplyError, Failure, failure_from
 from loadproof.wire.head import Head
+from loadproof.wire.plain import PlainReplies
 from loadproof.wire.request import Call
 
 MAX_HEAD_BYTES = 256 * 1024
-_MOST_KNOWN_HEADS = 512
-_LONGEST_KNOWN_HEAD = 4096
+_IRREGULAR = re.compile(rb"\n(?:[ \t]|(?<!\r\n))")
 
 
 class Owner(Protocol):
@@ -31,6 +26,7 @@ class Owner(Protocol):
 class Connection(asyncio.Protocol):
     __slots__ = (
         "_body",
+        "_body_bytes",
         "_complete",
         "_head",
         "_head_bytes",
@@ -39,6 +35,7 @@ class Connection(asyncio.Protocol):
         "_owner",
         "_parser",
         "_partial",
+        "_plain",
         "_reusable",
         "_served",
         "_transport",
@@ -47,14 +44,16 @@ class Connection(asyncio.Protocol):
         "write",
     )
 
-    def __init__(self, owner: Owner, known_heads: dict[bytes, Head], max_body: int) -> None:
+    def __init__(self, owner: Owner, plain: PlainReplies, max_body: int) -> None:
         self._owner = owner
-        self._known_heads = known_heads
+        self._plain = plain
+        self._known_heads = plain.known
         self._max_body = max_body
         self._parser: httptools.HttpResponseParser | None = None
         self._served = False
         self._partial = b""  # The start of a head.
         self._head_bytes = 0  # Of this reply, with the interim replies before it.
+        self._body_bytes = 0  # As they came, with their framing.
         self._head: Head | None = None
         self._body: Body | None = None
         self._complete = False
@@ -81,6 +80,8 @@ class Connection(asyncio.Protocol):
         if not self._head_bytes:
             raw, ended, body = data.partition(b"\r\n\r\n")
             head = self._known_heads.get(raw)
+            if head is None and ended and len(body) <= self._max_body:
+                head = self._plain.recognise(data, raw, len(body))
             if head is not None and ended and len(body) == head.length:
                 self.call = None
                 self._served = True
@@ -137,6 +138,9 @@ class Connection(asyncio.Protocol):
             self._reusable = False
         elif data:
             self._feed(data)
+            self._body_bytes += len(data)
+            if self._body_bytes > 2 * self._max_body + MAX_HEAD_BYTES:  # Endless trailers or chunk extensions.
+                raise too_large(self._max_body)
 
     def _parse_head(self, data: bytes, call: Call) -> bytes:
         """Take in bytes of a head, and give back those that follow it."""
@@ -154,7 +158,7 @@ class Connection(asyncio.Protocol):
         if 100 <= status < 200 and status != 101:
             self._complete = False
             return rest
-        self._head = head = Head(raw, status)
+        self._head = head = Head(raw, raw.lower(), status)
         self._reusable = parser.should_keep_alive() and status != 101
         if call.method == "HEAD" or status in (101, 204, 304):
             if not self._complete:  # The parser waits for a body that the method rules out.
@@ -187,13 +191,8 @@ class Connection(asyncio.Protocol):
         content = body.finish() if body else b""
         if not self._reusable:
             self.close()
-        elif type(body) is Body and len(head.raw) <= _LONGEST_KNOWN_HEAD and head.has(b"content-length"):
-            if len(self._known_heads) >= _MOST_KNOWN_HEADS:
-                self._known_heads.clear()
-            head.length = body.size
-            self._known_heads[head.raw] = head
         self.call = self._head = self._body = None
-        self._head_bytes = 0
+        self._head_bytes = self._body_bytes = 0
         self._complete = False
         self._served = True
         return head, content
@@ -210,7 +209,7 @@ def _split_head(data: bytes) -> tuple[bytes, bytes | None]:
         if not b"HTTP/".startswith(data[:5]):
             raise BrokenReplyError("the reply is not HTTP/1.1", repr(data[:60])[1:])
     raw, ended, rest = data.partition(b"\r\n\r\n")
-    if ended and raw.count(b"\n") == raw.count(b"\r\n") and b"\n " not in raw and b"\n\t" not in raw:
+    if ended and not _IRREGULAR.search(raw):
         return raw, rest
     # RFC 9112 lets a client accept bare line feeds, and makes it unfold continued lines.
     end = re.search(rb"\r?\n\r?\n", data)

@@ -6,16 +6,16 @@ REDIRECTS = frozenset({301, 302, 303, 307, 308})
 class Head:
     __slots__ = ("_lowered", "length", "needs_care", "raw", "status")
 
-    def __init__(self, raw: bytes, status: int) -> None:
+    def __init__(self, raw: bytes, lowered: bytes, status: int, length: int = -1) -> None:
         self.raw = raw
         self.status = status
-        self._lowered = lowered = raw.lower()
-        self.length = -1  # Known only for a head that can be recognised again.
-        self.needs_care = status in REDIRECTS or b"\nset-cookie:" in lowered
+        self._lowered = lowered
+        self.length = length  # Of the body, for a plain reply.
+        self.needs_care = length < 0 and (status in REDIRECTS or self.has(b"set-cookie"))
 
     def has(self, name: bytes) -> bool:
         """`name` is in lower case, here and below."""
-        return b"\n%b:" % name in self._lowered
+        return self._lowered.find(b"\n%b:" % name) >= 0
 
     def values(self, name: bytes) -> list[bytes]:
         label = b"\n%b:" % name

@@ -13,7 +13,7 @@ from msgspec import Struct
 from loadproof.language.guard import is_localhost, permits
 from loadproof.language.urls import Origin
 from loadproof.wire.connection import Connection, Owner
-from loadproof.wire.head import Head
+from loadproof.wire.plain import PlainReplies
 
 _LOOKUP_LIFE_SECONDS = 60.0
 _ADDRESS_PATIENCE_SECONDS = 2.0  # Before the next address of a name is tried.
@@ -48,7 +48,7 @@ class Network:
     def __init__(self, settings: Settings, on_cookie: Callable[[str], None] = lambda value: None) -> None:
         self.settings = settings
         self.on_cookie = on_cookie
-        self._known_heads: dict[bytes, Head] = {}
+        self._plain = PlainReplies()
         self._lookups: dict[Origin, tuple[float, asyncio.Task[list[str]]]] = {}
         self._reached: dict[Origin, str] = {}
 
@@ -63,7 +63,7 @@ class Network:
         name = origin.host if tls else None
 
         def make() -> Connection:
-            return Connection(owner, self._known_heads, self.settings.max_body_bytes)
+            return Connection(owner, self._plain, self.settings.max_body_bytes)
 
         if origin.socket:
             return (await loop.create_unix_connection(make, origin.socket, ssl=tls, server_hostname=name))[1]

@@ -1,0 +1,52 @@
+# Each target sets up what it needs in .venv. Only Python 3.11+ and make are assumed.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint bench schema constraints clean
+
+demo: .venv/.installed
+	$(BIN)/loadproof demo
+
+test: .venv/.installed-dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.installed-dev .venv/locust/.installed
+	PATH="$$PATH:$(CURDIR)/.venv/locust/bin" $(BIN)/python -m bench $(ARGS)
+
+schema: .venv/.installed
+	$(BIN)/loadproof schema > docs/plan.schema.json
+
+# Pins the newest versions that pyproject.toml admits.
+constraints:
+	$(PYTHON) -m venv --clear .venv/newest
+	.venv/newest/bin/python -m pip install --quiet --editable '.[dev]'
+	.venv/newest/bin/python -m pip freeze --exclude-editable > constraints.txt
+	rm -rf .venv/newest
+
+clean:
+	rm -rf .venv .loadproof dist
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11+ is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python $(INSTALL) --editable .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python $(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/.installed
+
+# Locust patches the standard library and plugs into pytest, so it gets an environment of its own.
+.venv/locust/.installed: | $(BIN)/python
+	$(PYTHON) -m venv .venv/locust
+	.venv/locust/bin/python -m pip install --quiet --disable-pip-version-check locust==2.48.0
+	@touch $@
