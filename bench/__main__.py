@@ -85,6 +85,11 @@ class Bench:
         yield Line("Memory, all processes", f"{short:.0f} MB", "under 200 MB", short < 200)
         figure = f"{long:.0f} MB ({long / short - 1:+.1%})"
         yield Line("Memory at ten times the requests", figure, "within 10%", long < short * 1.1)
+        before = self._server.requests()
+        load = {"users": generators.USERS, "duration": f"{3 * SECONDS}s"}
+        distinct = self._megabytes(generators.loadproof_plan(self._folder, self._server.url, load, unique=True))
+        figure = f"{distinct:.0f} MB after {self._server.requests() - before - 1:,} URLs"
+        yield Line("Memory when no URL repeats", figure, "within 10%", distinct < short * 1.1)
         load = {"users": 10_000, "think": "1s", "duration": f"{SECONDS}s"}
         many = self._megabytes(generators.loadproof_plan(self._folder, self._server.url, load))
         yield Line("Memory with 10,000 users", f"{many:.0f} MB", "under 400 MB", many < 400)

@@ -30,9 +30,10 @@ def loadproof_load(url: str, seconds: int, *shape: str) -> list[str]:
     return [LOADPROOF, "load", url, *(shape or ("--users", str(USERS))), "--workers", "1", "--duration", f"{seconds}s"]
 
 
-def loadproof_plan(folder: Path, url: str, load: dict[str, object]) -> list[str]:
+def loadproof_plan(folder: Path, url: str, load: dict[str, object], *, unique: bool = False) -> list[str]:
+    ids = {"int": [1, 10**9], "order": "unique"} if unique else {"int": [1, 100000]}
     step = {"name": "order", "get": "/orders/{{id}}", "expect": {"status": 200, "json": {"$.id": "{{id}}"}}}
-    plan = {"target": url, "data": {"id": {"int": [1, 100000]}}, "journeys": {"read": {"steps": [step]}}, "load": load}
+    plan = {"target": url, "data": {"id": ids}, "journeys": {"read": {"steps": [step]}}, "load": load}
     (folder / "plan.json").write_text(json.dumps(plan))
     return [LOADPROOF, "run", "plan.json", "--workers", "1"]
 

@@ -46,8 +46,18 @@ def test_errors_alone_prove_no_latency():
 
 @pytest.mark.parametrize(
     ("count", "over", "outcome"),
-    [(99, 0, "unknown"), (100, 0, "pass"), (100, 1, "unknown"), (100, 3, "unknown"), (100, 5, "fail"), (3, 3, "fail")]
-    + [(499, 1, "unknown"), (500, 5, "pass"), (500, 6, "fail"), (1, 1, "unknown")],
+    [
+        (99, 0, "unknown"),
+        (100, 0, "pass"),
+        (100, 1, "unknown"),
+        (100, 3, "unknown"),
+        (100, 5, "fail"),
+        (3, 3, "fail"),
+        (499, 1, "unknown"),
+        (500, 5, "pass"),
+        (500, 6, "fail"),
+        (1, 1, "unknown"),
+    ],
 )
 def test_few_samples_decide_only_what_they_can(count, over, outcome):
     judged = Judged(history(evenly([101] * over + [90] * (count - over))), P99)
@@ -131,3 +141,18 @@ def test_a_later_step_is_doubted_only_when_a_stall_held_its_journeys_up(first_st
 def test_a_p99_over_eight_times_the_p50_is_a_low_finding(slow_ms, lag_ms, found):
     judged = Judged(history(evenly([10] * 970) + evenly([slow_ms] * 30, lag_ms=lag_ms)))
     assert (judged.findings, judged.verdict) == (found, "PASS")
+
+
+@pytest.mark.parametrize(("seconds", "verdict"), [(2, "INCONCLUSIVE"), (0.4, "PASS")])
+def test_with_no_limit_on_latency_only_a_long_hidden_stall_shuts_the_gate(seconds, verdict):
+    assert Judged(history(looping(5, 9, stalling(3, seconds)), users=5, seconds=9)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("require", "verdict"), [([], "INCONCLUSIVE"), (["errors < 5%"], "INCONCLUSIVE"), (["errors < 90%"], "PASS")]
+)
+def test_a_hang_is_not_outvoted_by_the_requests_that_looping_users_sent_before_it(require, verdict):
+    samples = looping(5, 2, lambda due: 1) + [Sample(2, 10_000, "timed_out")] * 5
+    judged = Judged(history(samples, users=5, seconds=9), *require, "p10 < 1s")
+    assert judged.metrics["errors"] < 0.001
+    assert (judged.verdict, judged.shut) == (verdict, ["no-hidden-stall"] * (verdict != "PASS"))

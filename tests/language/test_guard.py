@@ -20,8 +20,20 @@ def test_loopback_needs_no_leave(url):
 
 @pytest.mark.parametrize(
     "host",
-    ["example.test", "localhost.example.test", "127.0.0.1.example.test", "127.0.0.1@example.test", "notlocalhost"]
-    + ["203.0.113.7", "0.0.0.0", "[::]", "[::ffff:203.0.113.7]", "[2001:db8::1]", "3405803783", "0xcb007107"],
+    [
+        "example.test",
+        "localhost.example.test",
+        "127.0.0.1.example.test",
+        "127.0.0.1@example.test",
+        "notlocalhost",
+        "203.0.113.7",
+        "0.0.0.0",
+        "[::]",
+        "[::ffff:203.0.113.7]",
+        "[2001:db8::1]",
+        "3405803783",
+        "0xcb007107",
+    ],
 )
 def test_anything_else_is_refused(host):
     assert not allows(f"http://{host}/")

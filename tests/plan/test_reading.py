@@ -131,7 +131,9 @@ def test_an_unquoted_template_is_shown_quoted(problems, value):
 
 
 def test_text_keeps_its_source_and_json_gets_its_types(read):
-    step = "post: /\n        headers: {A: 0123456, B: 1.10, C: no, D: true}\n        json: [1.10, no, '7', 007, null, true]"
+    step = """post: /
+        headers: {A: 0123456, B: 1.10, C: no, D: true}
+        json: [1.10, no, '7', 007, null, true]"""
     checked = read(PLAN.replace("get: /", step))
     for plan in (checked.plan, read(plan_text(checked.tree)).plan):
         [step] = plan.journeys["browse"].steps

@@ -6,7 +6,10 @@ It listens on $PORT (0 for any), and prints the port. Times in queries are in se
 import asyncio
 import json
 import os
+import random
 import secrets
+import socket
+import struct
 import sys
 import time
 from collections import Counter
@@ -108,6 +111,10 @@ async def converse(reader, writer):
             headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
             body = await reader.readexactly(int(headers.get("content-length", 0)))
             writer.write(await answer(*first.split()[:2], headers, body))
+            if " /reset " in first:  # Some time around the next request.
+                await asyncio.sleep(random.choice([0, 0.001]))
+                writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                raise ConnectionError
     except (asyncio.IncompleteReadError, ConnectionError):
         writer.close()
 

@@ -18,7 +18,8 @@ from loadproof.runner.accounts import publish
 from tests.judge.histories import Judged, evenly, history, looping, stalling, terms
 from tests.running import need, plan_for
 
-HOSTILE = "<script>alert(1)</script><img src=x>\x1b[2J\x1b]0;t\x07\x9b\u202e [red]x[/red] [a](http://b.test) @all \\| `` ]]> {{x}}"
+HOSTILE = "<script>alert(1)</script><img src=x>\x1b[2J\x1b]0;t\x07\x9b\u202e"
+HOSTILE += " [red]x[/red] [a](http://b.test) @all \\| `` ]]> {{x}}"
 
 
 class Page(HTMLParser):

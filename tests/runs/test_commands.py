@@ -148,3 +148,12 @@ def test_the_exports_are_these():
         "read_plan",
         "run",
     ]
+
+
+@pytest.mark.parametrize("more", [(), ("--json",)])
+def test_a_reader_that_leaves_does_not_change_the_verdict(loadproof, server, more):
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = loadproof.start("load", server.url, *SHORT, *more, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert process.wait() == 0

@@ -154,3 +154,8 @@ def test_a_healthy_service_on_a_busy_machine_passes(loadproof):
         for burner in burners:
             burner.terminate()
             burner.wait()
+
+
+def test_a_hang_under_looping_users_is_no_pass_with_no_criterion_at_all(loadproof, server):
+    ran = loadproof("load", f"{server.url}/stall?at=2&for=999", "--users", 2, "--duration", "3s", "--timeout", "1.5s")
+    assert (ran.code in (1, 3), ran.metrics["timed_out"]) == (True, 2)

@@ -129,3 +129,9 @@ def test_tests_run_on_fresh_rigs_and_give_one_verdict(loadproof):
     assert "left" in ran.result["not_tested"][0]
     assert ran.err.count("app: ready") == 2
     assert (ran.folder / "junit.xml").read_text().count("<testsuite ") == 2
+
+
+def test_connections_that_are_reset_while_idle_cost_retries_and_no_errors(loadproof, server):
+    ran = loadproof("load", f"{server.url}/reset", "--rate", "1500/s", "--duration", "2s").ended(0)
+    assert ran.metrics["good"] == 3000 == server.count()
+    assert ran.metrics["retries"] > 0

@@ -215,7 +215,8 @@ def test_tls_with_an_own_authority_and_a_client_certificate_against_nginx(loadpr
     temp = "".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     loadproof.write(
         "daemon off; pid pid; events {} http { access_log off; " + temp + " server {"
-        "listen 127.0.0.1:{{services.web.port}} ssl; ssl_verify_client on; ssl_client_certificate {{run.folder}}/ca.pem;"
+        "listen 127.0.0.1:{{services.web.port}} ssl;"
+        "ssl_verify_client on; ssl_client_certificate {{run.folder}}/ca.pem;"
         "ssl_certificate {{run.folder}}/server.pem; ssl_certificate_key {{run.folder}}/server.pem; return 200 hi; } }",
         "nginx.conf",
     )

@@ -55,3 +55,15 @@ def test_a_secret_is_masked_in_a_failed_start_and_in_a_plan_error(loadproof):
     assert "bad key ***" in blocked.out
     assert leaks(blocked, ["from-the-environment"]) == []
     assert leaks(loadproof.run(plan_for("{{env.WORD}}", "/")).ended(2), ["from-the-environment"]) == []
+
+
+def test_credentials_in_data_and_tokens_that_a_journey_saves_are_masked(loadproof):
+    loadproof.write("name,api_key\n" + "".join(f"user{n},fromfile{n:04}\n" for n in range(400)), "keys.csv")
+    steps = [
+        {"get": "/orders/918273645", "save": {"token": "$.id"}},
+        {"get": "/echo?status=500&a={{row.api_key}}&b={{token}}&c={{password}}"},
+    ]
+    data = {"row": {"file": "keys.csv"}, "password": {"choice": ["chosen-one"]}}
+    ran = loadproof.run(plan_for("app", *steps, data=data, load={"rate": "400/s", "duration": "1s"})).ended(1)
+    assert (ran.folder / "logs/app.log").read_text().count("&a=***&b=***&c=***") == 400
+    assert leaks(ran, ["fromfile", "chosen-one"]) == []

@@ -335,3 +335,11 @@ async def test_tls_is_verified_and_client_certificates_are_sent(bed, tmp_path):
     assert "mismatch" in (await bed.client(ca_file=ca)(anyone.replace("localhost", "127.0.0.1"))).cause
     assert await bed.client(ca_file=ca, cert_file=cert)(known_only) == (200, b"ok")
     assert isinstance(await bed.client(ca_file=ca)(known_only), Failure)
+
+
+@on_a_loop
+async def test_a_switch_of_protocols_ends_the_exchange_whatever_follows(bed):
+    upgrade = b"HTTP/1.1 101 X\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n"
+    peer = await bed.serve([upgrade + b"\x89\x00" * 5000, CLOSE], reply())
+    fetch = bed.client()
+    assert [await fetch(peer.url), await fetch(peer.url, "POST")] == [(101, b""), (200, b"ok")]

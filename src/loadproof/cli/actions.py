@@ -1,11 +1,11 @@
 """What the commands do: progress goes to standard error, and the summary or result to standard output."""
 
 import json
-import os
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from io import TextIOWrapper
 from pathlib import Path
 
 import click
@@ -17,6 +17,7 @@ from loadproof.language.problems import PlanError, Problem, no_such
 from loadproof.plan.parsing import read_document
 from loadproof.plan.tree import Document
 from loadproof.plan.writing import plan_text, plan_values
+from loadproof.report.console import discard
 from loadproof.report.live import LiveView
 from loadproof.report.terminal import print_summary
 from loadproof.runner.accounts import publish
@@ -90,8 +91,10 @@ def _show(account: Account, as_json: bool, exit_code: int) -> int:
         if as_json:
             sys.stdout.buffer.write(account.result.to_json().encode())
         else:
+            if isinstance(sys.stdout, TextIOWrapper):
+                sys.stdout.reconfigure(errors="backslashreplace")
             print_summary(account, sys.stdout, exit_code)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader has left, as `head` does. The verdict stands.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout.fileno())
     return exit_code

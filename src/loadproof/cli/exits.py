@@ -17,9 +17,8 @@ def exit_code_of(command: Callable[[], object]) -> int:
     try:
         command()
     except PlanError as error:
-        masker = Masker()
         for problem in error.problems[:_MOST_PROBLEMS]:
-            click.echo(masker.mask(str(problem)), err=True)
+            click.echo(problem, err=True)
         click.echo(f"\n{counted(len(error.problems), 'problem')}; nothing was started (exit {EXIT_USAGE}).", err=True)
         return EXIT_USAGE
     except KeyboardInterrupt:

@@ -54,10 +54,11 @@ class Band:
 
 @dataclass(frozen=True)
 class Timeline:
-    """Panels over one time axis, in seconds."""
+    """Panels over one time axis, in seconds. Slots begin at multiples of their length."""
 
     title: str
     start: float
+    end: float
     slot_seconds: float
     panels: tuple[Panel, ...]
     bands: tuple[Band, ...]

@@ -15,8 +15,8 @@ from loadproof.language.text import one_line, printable
 MASK = "***"
 SHORTEST_SECRET = 4  # Masking a shorter value would shred all text, and thereby give it away.
 
-_MOST_SEARCHED = 512
-_MOST_INDEXED = 20_000
+_MOST_SEARCHED = 128
+_MOST_INDEXED = 10_000
 
 _NAMES = (
     r"passw(?:or)?d|passphrase|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|secret[_-]?key"
@@ -24,19 +24,31 @@ _NAMES = (
 )
 _CREDENTIAL_NAME = re.compile(rf"(?:{_NAMES}|authorization|cookie|bearer|(?:^|[_-])(?:auth|pass|pwd))$", re.I)
 _NOT_A_TEMPLATE = r"(?!\{\{)"
+_KEY_PREFIXES = (
+    *("sk-", "sk_live_", "sk_test_", "rk_live_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
+    *("glpat-", "xoxa-", "xoxb-", "xoxp-", "AIza", "hf_", "npm_"),
+)
+_NAME_SIGNS = ("pass", "secret", "token", "key", "credential", "session", "signature")
+
+# Each shape comes with words that text must hold for it to match. Logs can be large, and most hold none.
+# The first group of a pattern is what stays.
 _SHAPES = [
-    re.compile(pattern)
-    for pattern in (
-        r"(-----BEGIN [A-Z ]*PRIVATE KEY-----)[^-]*",
-        r"(?i)(\b(?:authorization|cookie)[\"']?: *+[\"']?+)(?!(?:\w+[ =])?\{\{)[^\r\n\"']+",
-        r"(\b(?:Bearer|Basic) )(?![a-z]+\b)[\w.~+/=-]{8,}",
-        rf"(://[^/\s:@]*+:){_NOT_A_TEMPLATE}[^/\s]+(?=@)",
-        rf"(?i)((?:{_NAMES})\\?[\"'] *[:=] *\\?[\"']){_NOT_A_TEMPLATE}[^\"'\r\n]+",
-        rf"(?i)((?:{_NAMES})=[\"']?+|(?:--[\w-]{{0,20}}(?:{_NAMES})) ){_NOT_A_TEMPLATE}[^\s&;,\"'$][^\s&;,\"']*",
-        rf"(?i)((?:-token|api[_-]?key|password): +){_NOT_A_TEMPLATE}[^\s\"',]+",
-        r"()\beyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
-        r"()\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|hf_|npm_)[\w-]{16,}",
-        r"()\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    (signs, re.compile(pattern))
+    for signs, pattern in (
+        (("private key",), r"(-----BEGIN [A-Z ]*PRIVATE KEY-----)[^-]*"),
+        (
+            ("authorization", "cookie"),
+            r"(?i)(\b(?:authorization|cookie)[\"']?: *+[\"']?+)(?!(?:\w+[ =])?\{\{)[^\r\n\"']+",
+        ),
+        (("bearer ", "basic "), r"(\b(?:Bearer|Basic) )(?![a-z]+\b)[\w.~+/=-]{8,}"),
+        (("@",), rf"(://[^/\s:@]*+:){_NOT_A_TEMPLATE}[^/\s]+(?=@)"),
+        (_NAME_SIGNS, rf"(?i)((?:{_NAMES})\\?[\"'] *[:=] *\\?[\"']){_NOT_A_TEMPLATE}[^\"'\r\n]+"),
+        (_NAME_SIGNS, rf"(?i)((?:{_NAMES})=[\"']?+){_NOT_A_TEMPLATE}[^\s&;,\"'$][^\s&;,\"']*"),
+        (("--",), rf"(?i)(--(?=[a-z])[\w-]{{0,20}}(?:{_NAMES}) ){_NOT_A_TEMPLATE}[^\s\"'$-][^\s\"']*"),
+        (_NAME_SIGNS, rf"(?i)((?:-token|api[_-]?key|password): +){_NOT_A_TEMPLATE}[^\s\"',]+"),
+        (("eyj",), r"()(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*"),
+        (tuple(map(str.lower, _KEY_PREFIXES)), rf"()\b(?:{'|'.join(_KEY_PREFIXES)})[\w-]{{16,}}"),
+        (("akia", "asia"), r"()\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
     )
 ]
 _WORD = re.compile(r"[A-Za-z0-9]{4,}")
@@ -53,25 +65,33 @@ class Masker:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._searched = {form for secret in secrets for form in _forms(secret)}
         self._room = len(self._searched) + _MOST_SEARCHED
-        self._indexed: dict[str, str] = {}
+        self._indexed: dict[str, set[str]] = {}  # By a word that is in them.
+        self._older: dict[str, set[str]] = {}
+        self._indexed_count = 0
 
     def learn(self, secret: str) -> None:
-        """Add a secret that turned up during the run. Past the first few, only its raw form is sought."""
+        """Add a secret that turned up during the run. Past the first few, it is sought only raw and URL-escaped."""
         if len(self._searched) < self._room:
             self._searched.update(_forms(secret))
-        elif words := _WORD.findall(secret):
-            self._indexed[max(words, key=len)] = secret
-            if len(self._indexed) > _MOST_INDEXED:
-                self._indexed = dict(list(self._indexed.items())[_MOST_INDEXED // 2 :])
+            return
+        for form in {secret, quote(secret, safe="", errors="replace")}:
+            if words := _WORD.findall(form):
+                self._indexed.setdefault(max(words, key=_rarity), set()).add(form)
+                self._indexed_count += 1
+        if self._indexed_count > _MOST_INDEXED:
+            self._older, self._indexed, self._indexed_count = self._indexed, {}, 0
 
     def mask(self, text: str) -> str:
         found = [form for form in self._searched if form in text]
-        if self._indexed:
-            found += [self._indexed[word] for word in self._indexed.keys() & _WORD.findall(text)]
+        words = set(_WORD.findall(text)) if self._indexed or self._older else set()
+        for index in (self._indexed, self._older):
+            found += [form for word in words & index.keys() for form in index[word]]
         for form in sorted(found, key=len, reverse=True):
             text = text.replace(form, MASK)
-        for shape in _SHAPES:
-            text = shape.sub(rf"\1{MASK}", text)
+        lowered = text.lower()
+        for signs, shape in _SHAPES:
+            if any(sign in lowered for sign in signs):
+                text = shape.sub(rf"\1{MASK}", text)
         return text
 
     def clean(self, text: str) -> str:
@@ -81,6 +101,10 @@ class Masker:
     def line(self, text: str, limit: int = 300) -> str:
         """Masked, and only then shortened, so that no half of a secret is left."""
         return one_line(self.mask(text), limit)
+
+
+def _rarity(word: str) -> tuple[bool, int]:
+    return not word.isalpha(), len(word)
 
 
 def _forms(secret: str) -> Iterator[str]:

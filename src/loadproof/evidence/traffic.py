@@ -9,9 +9,10 @@ from loadproof.evidence.histogram import Histogram
 
 Ending = Literal["good", "bad_status", "wrong", "failed", "timed_out", "unfinished"]
 ENDINGS: tuple[Ending, ...] = get_args(Ending)
+CUT_ENDINGS: tuple[Ending, ...] = ("timed_out", "unfinished")
 
 # Why a journey that was due did not start, or could not go on.
-Hindrance = Literal["late", "descriptors", "ports", "memory", "data", "login", "raised"]
+Hindrance = Literal["late", "descriptors", "ports", "memory", "data", "raised"]
 
 WARMUP = "warmup"
 
@@ -34,7 +35,7 @@ class Timings(Struct, omit_defaults=True):
     def of(self, ending: Ending) -> Histogram:
         if ending == "good":
             return self.good
-        return self.cut if ending in ("timed_out", "unfinished") else self.errored
+        return self.cut if ending in CUT_ENDINGS else self.errored
 
     def absorb(self, other: "Timings") -> None:
         self.good.absorb(other.good)
@@ -104,3 +105,4 @@ class Silence(Struct, frozen=True):
     phase: str
     start: float
     seconds: float
+    unanswered: bool = False  # It ended because a request was given up, and not with a reply.

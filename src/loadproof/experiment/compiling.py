@@ -1,7 +1,7 @@
 """A plan and a running rig, compiled to the workload that workers get."""
 
 import mimetypes
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,7 +49,7 @@ def compile_workload(
         sessions=load.sessions or max(len(identities), min(accounts, _SESSIONS_FOR_DRAWN_LOGINS)),
         journeys=journeys,
         login=login,
-        teardown=compiler.journey("teardown", 0, plan.teardown, kept) if _sends(plan.teardown) else None,
+        teardown=compiler.journey("teardown", 0, plan.teardown, kept) if plan.teardown else None,
         identities=identities,
         data=data,
         constants=constants,
@@ -58,10 +58,6 @@ def compile_workload(
         network=network_settings(plan, constants, folder),
         scratch=str(scratch),
     )
-
-
-def _sends(steps: Iterable[Step]) -> bool:
-    return any(step.think is None for step in steps)
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from loadproof.evidence.secrets import is_credential
-from loadproof.experiment.sources import rows_of, used_paths
 from loadproof.language.encodings import decode_text
-from loadproof.language.templates import Field, as_text, fields_of, parse_template
+from loadproof.language.templates import Field, fields_of, parse_template
 from loadproof.plan.references import fields_in
 from loadproof.plan.sections import SharedSections
 from loadproof.plan.writing import literal_secrets
-
-_MOST_FROM_A_FILE = 200
 
 
 def environment_used(plan: SharedSections, folder: Path) -> dict[str, str]:
@@ -33,8 +30,3 @@ def secrets_of(plan: SharedSections, folder: Path) -> Iterator[str]:
     yield from (
         value for name, value in os.environ.items() if is_credential(name) and name != "PWD" and len(value) >= 8
     )
-    for name, paths in used_paths(plan).items():
-        columns = [path[0] for path in paths if len(path) == 1 and is_credential(path[0])]
-        if columns and plan.data[name].file is not None:
-            for row, _ in zip(rows_of(plan.data[name], paths, folder), range(_MOST_FROM_A_FILE), strict=False):
-                yield from (as_text(row[column]) for column in columns if isinstance(row, dict))

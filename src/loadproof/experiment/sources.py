@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from loadproof.evidence.secrets import is_credential
 from loadproof.formats.rows import read_rows
 from loadproof.plan.references import fields_in
 from loadproof.plan.sections import SharedSections, Source
@@ -30,12 +31,13 @@ def compile_sources(plan: SharedSections, folder: Path, scratch: Path) -> Iterat
         source = plan.data[name]
         order = source.order or ("zipf" if source.skew else "cycle" if source.file else "random")
         skew = source.skew or 1.0
+        secret = tuple(sorted(path for path in paths if is_credential((name, *path)[-1])))
         if source.file is not None:
             file, size = write_rows(rows_of(source, paths, folder), scratch / f"data-{name}")
-            yield name, SourceSpec(order, size, skew, file=file)
+            yield name, SourceSpec(order, size, skew, file=file, secret_paths=secret)
         elif source.span:
             yield name, SourceSpec(order, source.span[1] - source.span[0] + 1, skew, lowest=source.span[0])
         elif source.choice:
-            yield name, SourceSpec(order, len(source.choice), skew, values=source.choice)
+            yield name, SourceSpec(order, len(source.choice), skew, values=source.choice, secret_paths=secret)
         else:
             yield name, SourceSpec("uuid", 0)

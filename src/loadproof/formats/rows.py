@@ -15,10 +15,12 @@ from typing import Any, TextIO
 
 from loadproof.language.encodings import open_text
 from loadproof.language.problems import no_such
+from loadproof.language.text import counted
 
 MAX_LINE_CHARACTERS = 2**20
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 100
+_ARRAY = "this is a JSON array. Put one object on each line, as jq -c '.[]' does."
 
 
 class DataFileError(ValueError):
@@ -69,6 +71,8 @@ def _json_rows(file: TextIO, columns: Collection[str], whole: bool) -> Iterator[
     for number, line in enumerate(_lines(file), 1):
         if not line.strip():
             continue
+        if line.strip() == "[":
+            raise DataFileError(number, _ARRAY)
         try:
             row = json.loads(line)
             json.dumps(row, allow_nan=False, ensure_ascii=False).encode()
@@ -76,7 +80,7 @@ def _json_rows(file: TextIO, columns: Collection[str], whole: bool) -> Iterator[
             cause = getattr(error, "msg", error)
             raise DataFileError(number, f"this is not JSON ({cause}). Put one whole value on each line.") from None
         if isinstance(row, list) and (whole or columns) and not all(name.isdigit() for name in columns):
-            raise DataFileError(number, "this is a JSON array. Put one object on each line, with no [ ].")
+            raise DataFileError(number, _ARRAY)
         if isinstance(row, dict):
             for name in columns:
                 if name not in row:
@@ -115,7 +119,7 @@ def _csv_rows(file: TextIO, columns: Collection[str], whole: bool) -> Iterator[d
         if len(filled) > len(header.names) or len(cells) <= max(positions.values(), default=-1):
             raise DataFileError(
                 line,
-                f"the row has {len(filled)} values and the header has {len(header.names)}. "
+                f"the row has {counted(len(filled), 'value')} and the header has {len(header.names)}. "
                 f"Complete or remove it, and quote any value that holds {header.separator!r}.",
             )
         yield {name: cells[at].strip() if header.is_padded else cells[at] for name, at in positions.items()}

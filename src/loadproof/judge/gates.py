@@ -6,6 +6,7 @@ from loadproof.evidence.result import Gate
 from loadproof.evidence.traffic import Hindrance
 from loadproof.judge import stalls
 from loadproof.judge.latency import Doubt, Ruling
+from loadproof.judge.metrics import is_latency
 from loadproof.judge.tally import Tally
 from loadproof.language.criteria import Criterion, quantile_of
 from loadproof.language.text import counted
@@ -104,7 +105,7 @@ def _enough_samples(tally: Tally, ruled: Ruled) -> Gate:
 
 def _no_hidden_stall(tally: Tally, ruled: Ruled) -> Gate:
     name = "no-hidden-stall"
-    if doubted := _doubted(ruled, "stall"):
+    if doubted := _doubted(ruled, "stall") or _flattered_figure(tally, ruled):
         if tally.planned.closed:
             effect = "Looping users sent nothing meanwhile, which flatters {}. Use a rate instead of users"
         else:
@@ -113,6 +114,19 @@ def _no_hidden_stall(tally: Tally, ruled: Ruled) -> Gate:
     if stalls.stalls(tally):
         return Gate(name, "pass", f"there was {stalls.describe(tally)}, and it hides nothing from a criterion")
     return Gate(name, "pass", "the service never stalled")
+
+
+def _flattered_figure(tally: Tally, ruled: Ruled) -> str:
+    """With no limit on latency to judge a stall by, the reported p99 must not hide a long one."""
+    if not tally.planned.closed or any(is_latency(criterion.metric) for criterion, _ in ruled):
+        return ""
+    calm = [phase for phase in tally.phases({}) if phase != "overload"]
+    if not any(each.seconds >= stalls.NOTABLE_SECONDS and each.phase in calm for each in stalls.stalls(tally)):
+        return ""
+    seen = tally.requests(tally.steps({}), calm).latency.good
+    reported, whole = seen.quantile(0.99), (seen + stalls.hidden_waits(tally, tally.steps({}), calm)).quantile(0.99)
+    is_hidden = reported and whole and whole > max(2 * reported, stalls.NOTABLE_SECONDS * 1000 / 2)
+    return f"the p99 ({show(reported, 'ms')}, against about {show(whole, 'ms')})" if is_hidden else ""
 
 
 def _cleaned_up(tally: Tally) -> Gate:

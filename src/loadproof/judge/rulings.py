@@ -1,5 +1,11 @@
 """The outcome of any one criterion on a load's evidence."""
 
+from collections import Counter
+from collections.abc import Sequence
+from itertools import product
+
+from msgspec.structs import replace
+
 from loadproof.evidence.histogram import Histogram
 from loadproof.evidence.traffic import ENDINGS, Requests, Timings
 from loadproof.judge import stalls
@@ -29,15 +35,18 @@ def rule(criterion: Criterion, tally: Tally) -> Ruling:
     if metric in SERVICE_METRICS:
         return _rule_on_service(criterion, tally)
     if metric not in RUN_METRICS:
-        return rule_on_requests(criterion, tally.selected(filters), tally)
+        return rule_on_requests(criterion, list(product(tally.steps(filters), tally.phases(filters))), tally)
     if not tally.last_ticks:
         return Ruling("unknown", None, "no data: no load was sent")
     count = run_figure(metric, tally)
     return _unless_starved(criterion, _plain(criterion, count, f"{count:,} in the measured time"), tally)
 
 
-def rule_on_requests(criterion: Criterion, requests: Requests, tally: Tally) -> Ruling:
-    """For counts, shares and rates."""
+def rule_on_requests(criterion: Criterion, parts: Sequence[tuple[int, str]], tally: Tally) -> Ruling:
+    """For counts, shares and rates, over the requests of these steps in these phases."""
+    requests = Requests()
+    for part in parts:
+        requests.absorb(tally.series.get(part, Requests()))
     if not requests.count:
         return Ruling("unknown", None, "no data: no such request was measured")
     seconds = tally.seconds(criterion.filters)
@@ -54,14 +63,23 @@ def rule_on_requests(criterion: Criterion, requests: Requests, tally: Tally) -> 
     else:
         reason = f"{show(observed, criterion.unit)} {'of' if criterion.metric in ENDINGS else 'over'} {total}"
     ruling = _plain(criterion, observed, reason)
-    if not tally.ran_in_full and (unfinished := requests.endings.get("unfinished")):
-        # These were cut off by the early end, and might have come out well.
-        endings = dict(requests.endings)
-        endings["good"] = endings.get("good", 0) + endings.pop("unfinished")
+
+    def holds_with(good: int = 0, timed_out: int = 0, unfinished: int = 0) -> bool:
+        endings = Counter(requests.endings)
+        endings.update({"good": good, "timed_out": timed_out, "unfinished": unfinished})
         timings = Timings(good=Histogram(count=endings["good"]))
-        kindest = figure_for(criterion, Requests(endings, timings, send_lag=requests.send_lag), seconds)
-        if ruling.outcome == "fail" and kindest is not None and criterion.holds(kindest):
-            return Ruling("unknown", observed, f"{reason}, but {unfinished:,} were cut off by the early end")
+        figure = figure_for(criterion, replace(requests, endings=dict(endings), latency=timings), seconds)
+        return figure is not None and criterion.holds(figure)
+
+    cut_off = 0 if tally.ran_in_full else requests.endings.get("unfinished", 0)
+    if ruling.outcome == "fail" and cut_off and holds_with(good=cut_off, unfinished=-cut_off):
+        return Ruling("unknown", observed, f"{reason}, but {cut_off:,} were cut off by the early end")
+    if ruling.outcome == "pass" and criterion.metric != "requests" and tally.unanswered:
+        steps, phases = (sorted(set(column)) for column in zip(*parts, strict=True))
+        hidden = stalls.hidden_timeouts(tally, steps, phases)
+        if hidden and not holds_with(timed_out=hidden):
+            doubt = f"{stalls.describe(tally)} held about {hidden:,} more back, which would have gone unanswered too"
+            return Ruling("unknown", observed, f"{reason}, but {doubt}", "stall")
     return _unless_starved(criterion, ruling, tally)
 
 

@@ -4,7 +4,7 @@ While a service stalls, looping users stop asking, and journeys stop reaching th
 few requests that did wait are then outvoted by the many that came before and after.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from loadproof.evidence.histogram import Histogram
@@ -15,6 +15,7 @@ from loadproof.language.units import show_seconds
 _TIMES_USUAL = 5  # A silence is a stall when it is this much longer than the step's median.
 _FEWEST_HELD_UP = 3  # At a rate, fewer than this cannot tell a stall from one slow request.
 _SLICES = 40
+NOTABLE_SECONDS = 1.0  # A stall that matters even when no criterion asks.
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,20 @@ def describe(tally: Tally) -> str:
 
 def hidden_waits(tally: Tally, steps: Sequence[int], phases: Sequence[str]) -> Histogram:
     """The latencies that these steps would also have had, had their requests kept coming."""
+    return _hidden(tally, tally.silences, steps, phases)
+
+
+def hidden_timeouts(tally: Tally, steps: Sequence[int], phases: Sequence[str]) -> int:
+    """How many more requests would have gone unanswered. Under a rate, they were sent and are counted."""
+    return _hidden(tally, tally.unanswered, steps, phases).count if tally.planned.closed else 0
+
+
+def _hidden(
+    tally: Tally, all_silences: Mapping[tuple[int, str], Histogram], steps: Sequence[int], phases: Sequence[str]
+) -> Histogram:
     hidden = Histogram()
     for phase in phases:
-        silences = {step: lengths for (step, each), lengths in tally.silences.items() if each == phase}
+        silences = {step: lengths for (step, each), lengths in all_silences.items() if each == phase}
         if not silences:
             continue
         paces = [_pace(tally, step, phase) for step in range(len(tally.planned.steps))]

@@ -24,6 +24,7 @@ class Tally:
     redirects: Counter[tuple[int, int, str]] = field(default_factory=Counter)
     hindrances: Counter[tuple[Hindrance, str]] = field(default_factory=Counter)
     silences: defaultdict[tuple[int, str], Histogram] = field(default_factory=lambda: defaultdict(Histogram))
+    unanswered: defaultdict[tuple[int, str], Histogram] = field(default_factory=lambda: defaultdict(Histogram))
     longest_silences: dict[int, list[Silence]] = field(default_factory=dict)
     usage: dict[str, UsageTotals] = field(default_factory=dict)
     loop_lag: Histogram = field(default_factory=Histogram)
@@ -166,6 +167,8 @@ class Tally:
             self.hindrances[hindrance.kind, hindrance.cause] += hindrance.count
         for silence in tick.silences:
             self.silences[silence.step, silence.phase].add(silence.seconds * 1000)
+            if silence.unanswered:
+                self.unanswered[silence.step, silence.phase].add(silence.seconds * 1000)
             kept = [*self.longest_silences.get(silence.step, ()), silence]
             self.longest_silences[silence.step] = sorted(kept, key=lambda each: -each.seconds)[:_SILENCES_KEPT]
         self.journeys += tick.journeys

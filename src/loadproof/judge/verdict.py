@@ -70,7 +70,8 @@ def no_serious_findings(findings: Sequence[Finding]) -> CriterionResult:
 def decide(criteria: Sequence[CriterionResult], gates: Sequence[Gate], blocked: str | None) -> tuple[Verdict, str]:
     """The verdict, and its reason in a sentence."""
     if broken := [each for each in criteria if each.outcome == "fail"]:
-        return "FAIL", f"{broken[0].text} is broken: {broken[0].reason}{_and_more(broken)}"
+        how = "fired" if broken[0].text.startswith("abort_if ") else "is broken"
+        return "FAIL", f"{broken[0].text} {how}: {broken[0].reason}{_and_more(broken)}"
     if blocked:
         return "ENVIRONMENT-BLOCKED", blocked
     if shut := [gate for gate in gates if gate.blocks]:

@@ -81,6 +81,9 @@ def _check_journeys(plan: SharedSections) -> Iterator[Flaw]:
     for name, journey in plan.journeys.items():
         if not any(step.methods or step.think is None for step in journey.steps):
             yield Flaw(("journeys", name), 'it sends no request. Add steps, such as "- get: /".')
+    for name, steps in (("login", plan.login), ("teardown", plan.teardown)):
+        if steps and all(step.think is not None for step in steps):
+            yield Flaw((name,), "it only pauses. Add a request, or remove it.")
     if plan.journeys and not any(journey.weight for journey in plan.journeys.values()):
         yield Flaw(("journeys",), "every weight is 0, so nothing would be sent. Raise one.")
 

@@ -107,6 +107,8 @@ def _matching(pattern: str, kind: str, advice: str) -> AfterValidator:
 
 
 def _path(text: str) -> str:
+    if "{{" in text:
+        raise ValueError("a JSONPath cannot hold a template. Put that in the expected value instead.")
     compile_path(text)
     return text
 

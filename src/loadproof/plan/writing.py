@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from loadproof.evidence.secrets import MASK, Masker, is_credential
+from loadproof.language.text import printable
 from loadproof.plan.tree import Keys, Plain
 
-_HOLDERS = frozenset({"headers", "auth", "env", "vars", "form", "query", "json", "multipart"})
+_HOLDERS = frozenset({"headers", "auth", "env", "vars", "form", "query", "json", "multipart", "choice"})
 
 
 def literal_secrets(tree: object, keys: Keys = ()) -> Iterator[str]:
@@ -36,7 +38,7 @@ def plan_text(tree: object, masker: Masker | None = None) -> str:
     yaml.width = 2**20
     text = io.StringIO()
     yaml.dump(plan_values(tree, masker), text)
-    return text.getvalue()
+    return printable(text.getvalue())  # Its escapes are YAML's too, and stand within double quotes.
 
 
 def plan_values(tree: object, masker: Masker | None = None) -> Any:
@@ -46,7 +48,8 @@ def plan_values(tree: object, masker: Masker | None = None) -> Any:
 
 def _is_secret(text: str, keys: Keys) -> bool:
     held = bool(_HOLDERS.intersection(keys[:-1])) and "save" not in keys[:-1]
-    return held and is_credential(str(keys[-1])) and "{{" not in text
+    is_chosen_secret = keys[-1:] == ("choice",) and is_credential(str(keys[-2:][0]))
+    return (is_chosen_secret or (held and is_credential(str(keys[-1])))) and "{{" not in text
 
 
 def _plain(node: Any, keys: Keys, masker: Masker | None) -> Any:
@@ -56,7 +59,10 @@ def _plain(node: Any, keys: Keys, masker: Masker | None) -> Any:
         return [_plain(value, keys, masker) for value in node]
     if not isinstance(node, str):
         return node
-    if masker and (masked := MASK if _is_secret(node, keys) else masker.mask(node)) != node:
+    masked = node if masker is None else MASK if _is_secret(node, keys) else masker.mask(node)
+    if printable(masked) != masked:
+        return DoubleQuotedScalarString(masked)
+    if masked != node:
         return masked
     if not isinstance(node, Plain):
         return node

@@ -6,7 +6,7 @@ A plot is drawn on a fixed grid and stretched to fit. Labels are HTML beside it,
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from loadproof.evidence.display import Band, Distribution, Panel, Series, Timeline
 from loadproof.language.units import Unit, exact_text, show
@@ -50,7 +50,9 @@ class Chart:
 
 def timeline_chart(timeline: Timeline, with_readings: bool) -> Chart:
     slots = len(timeline.panels[0].series[0].values)
-    seconds = slots * timeline.slot_seconds
+    seconds = timeline.end - timeline.start
+    first = math.floor(timeline.start / timeline.slot_seconds)
+    starts = [(first + index) * timeline.slot_seconds for index in range(slots + 1)]
 
     def percent(clock: float) -> float:
         return round(min(max((clock - timeline.start) / seconds, 0), 1) * 100, 2)
@@ -59,13 +61,14 @@ def timeline_chart(timeline: Timeline, with_readings: bool) -> Chart:
         width = round(percent(each.end) - percent(each.start), 2)
         return Mark(percent(each.start), each.label, width, "trouble" * each.is_trouble)
 
+    edges = [percent(clock) for clock in starts]
     step = next((step for step in _TIME_STEPS if seconds / step <= 10), _TIME_STEPS[-1])
-    clocks = range(math.ceil(timeline.start / step) * step, math.floor(timeline.start + seconds) + 1, step)
+    clocks = range(math.ceil(timeline.start / step) * step, math.floor(timeline.end) + 1, step)
     return Chart(
-        plots=[_plot(panel) for panel in timeline.panels],
+        plots=[_plot(panel, edges) for panel in timeline.panels],
         ticks=[Mark(percent(clock), _clock_text(clock, step)) for clock in clocks],
         bands=[band(each) for each in timeline.bands],
-        readings=list(_readings(timeline, slots)) if with_readings else [],
+        readings=list(_readings(timeline, starts, edges)) if with_readings else [],
     )
 
 
@@ -103,22 +106,22 @@ def distribution_chart(distribution: Distribution) -> Chart:
     )
 
 
-def _plot(panel: Panel) -> Plot:
+def _plot(panel: Panel, edges: Sequence[float]) -> Plot:
     highest = max((value for series in panel.series for value in series.values if value is not None), default=0)
     top = _ceiling(highest, panel.unit)
-    traces = [_trace(series, index, top) for index, series in enumerate(panel.series)]
+    traces = [_trace(series, index, top, edges) for index, series in enumerate(panel.series)]
     return Plot(panel.title, traces, _levels(top, panel.unit))
 
 
-def _trace(series: Series, index: int, top: float) -> Trace:
+def _trace(series: Series, index: int, top: float, edges: Sequence[float]) -> Trace:
     """Steps, and not slopes: a value holds for its slot, and nothing is drawn across a gap."""
-    width = WIDTH / len(series.values)
+    across = [round(percent * WIDTH / 100) for percent in edges]
     path = area = ""
     for has_values, group in groupby(enumerate(series.values), key=lambda each: each[1] is not None):
         if has_values:
             points = [(at, round(HEIGHT * (1 - (value or 0) / top))) for at, value in group]
-            start = f"M{points[0][0] * width:.0f} "
-            steps = "".join(f"V{y}H{(at + 1) * width:.0f}" for at, y in _corners(points))
+            start = f"M{across[points[0][0]]} "
+            steps = "".join(f"V{y}H{across[at + 1]}" for at, y in _corners(points))
             path += f"{start}{points[0][1]}{steps}"
             area += f"{start}{HEIGHT}{steps}V{HEIGHT}z"
     style = "reference" if series.is_reference else "trouble" if series.is_trouble else f"c{index % _COLOURS}"
@@ -144,13 +147,13 @@ def _levels(top: float, unit: Unit) -> list[Mark]:
     return [Mark(share * 100, show(top * share, unit) if share else "0") for share in (0, 0.5, 1)]
 
 
-def _readings(timeline: Timeline, slots: int) -> Iterator[Mark]:
-    for index in range(slots):
-        lines = [_clock_text(round(timeline.start + index * timeline.slot_seconds), 1)]
+def _readings(timeline: Timeline, starts: Sequence[float], edges: Sequence[float]) -> Iterator[Mark]:
+    for index, (left, right) in enumerate(pairwise(edges)):
+        lines = [_clock_text(round(starts[index]), 1)]
         for panel in timeline.panels:
             values = (f"{each.label} {show(each.values[index], panel.unit)}" for each in panel.series)
             lines.append(f"{panel.title.partition(',')[0]}: {', '.join(values)}")
-        yield Mark(round(index / slots * 100, 2), "\n".join(lines), round(100 / slots, 2))
+        yield Mark(left, "\n".join(lines), round(right - left, 2))
 
 
 def _clock_text(seconds: int, step: int) -> str:

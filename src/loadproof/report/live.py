@@ -4,7 +4,7 @@ from collections import deque
 from contextlib import suppress
 from typing import TextIO
 
-from rich.console import Console, Group
+from rich.console import Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
@@ -14,6 +14,7 @@ from loadproof.evidence import events
 from loadproof.evidence.traffic import Timings
 from loadproof.language.text import counted, one_line
 from loadproof.language.units import show, show_seconds
+from loadproof.report.console import Output
 
 _BARS = "▁▂▃▄▅▆▇█"
 _HISTORY = 40
@@ -25,7 +26,7 @@ class LiveView:
     """Its figures are those of the latest second. The verdict is never made from them."""
 
     def __init__(self, file: TextIO) -> None:
-        self._console = Console(file=file, highlight=False, soft_wrap=True)
+        self._console = Output(file)
         self._is_interactive = file.isatty() and not self._console.is_dumb_terminal
         self._live: Live | None = None
         self._name = ""

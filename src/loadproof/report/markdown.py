@@ -77,7 +77,7 @@ def _escaped(match: re.Match[str]) -> str:
 
 def _code(text: str) -> str:
     # A backslash before a bar would undo the bar's escape, and end the table's cell.
-    line = re.sub(r"\\*\|", lambda match: "\\ " * (len(match[0]) - 1) + "\\|", one_line(text, 300))
+    line = re.sub(r"\\*\|", lambda match: "\\ " * (len(match[0]) - 1) + "\\|", one_line(text, 900))
     fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
     padding = " " * (len(fence) > 1)
     return f"{fence}{padding}{line}{padding}{fence}" if line else ""

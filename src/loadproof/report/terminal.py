@@ -1,16 +1,18 @@
 """The summary that ends a run. Every line is plain text to Rich, so nothing in it is read as markup."""
 
+import sys
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
 from rich.cells import cell_len
-from rich.console import Console
 from rich.text import Text
 
 from loadproof.evidence.display import Account, Code, Table
 from loadproof.evidence.result import Result
 from loadproof.language.text import printable
+from loadproof.report.console import Output
 from loadproof.report.wording import MARKS, criterion_text, finding_text, gate_reason, gate_state, verdict_text
 
 _STYLES = {
@@ -30,15 +32,15 @@ Line = list[tuple[str, str]]  # Text and its style.
 
 
 def print_summary(account: Account, file: TextIO, exit_code: int) -> None:
-    console = Console(file=file, highlight=False, soft_wrap=True)
-    for line in _summary(account, exit_code):
+    console = Output(file)
+    for line in _summary(account, exit_code, console.width if console.is_terminal else sys.maxsize):
         console.print(Text.assemble(*((printable(text), style) for text, style in line)))
 
 
-def _summary(account: Account, exit_code: int) -> Iterator[Line]:
+def _summary(account: Account, exit_code: int, room: int) -> Iterator[Line]:
     result = account.result
     for each in account.tests or (account,):
-        yield from _details(each)
+        yield from _details(each, room)
     yield []
     for test in result.tests:
         yield [
@@ -49,20 +51,21 @@ def _summary(account: Account, exit_code: int) -> Iterator[Line]:
         yield []
     report = Path(result.path, "report.html")
     yield [(verdict_text(result), _STYLES[result.verdict]), (f" (exit {exit_code})   report: {report}", "")]
-    if result.verdict != "PASS":
-        yield [(result.reason, "")]
     if not_tested := dict.fromkeys(text for each in (result, *result.tests) for text in each.not_tested):
         yield [("Not tested:", "dim")]
         yield from ([(f"  {text}", "dim")] for text in not_tested)
     yield [("Next: ", "bold"), (next((t.reproduce for t in result.tests if t.verdict != "PASS"), result.reproduce), "")]
 
 
-def _details(account: Account) -> Iterator[Line]:
+def _details(account: Account, room: int) -> Iterator[Line]:
     result = account.result
     yield []
     yield [(result.name, "bold"), (f": {account.subject}" if account.subject else "", "")]
     yield []
-    yield from _outcomes(result)
+    if result.verdict == "ENVIRONMENT-BLOCKED":
+        yield [(result.reason, _STYLES[result.verdict])]
+    else:
+        yield from _outcomes(result, room)
     for block in account.blocks:
         if isinstance(block, Table):
             yield []
@@ -82,14 +85,19 @@ def _details(account: Account) -> Iterator[Line]:
         yield [(f"  {finding.severity}  ", "yellow"), (f"{finding.kind}: {finding_text(finding)}", "")]
 
 
-def _outcomes(result: Result) -> Iterator[Line]:
+def _outcomes(result: Result, room: int) -> Iterator[Line]:
+    """One line each. Only in a terminal, which has `room` columns, is a long reason folded."""
     rows: list[tuple[str, str, str]] = [(each.outcome, criterion_text(each), each.reason) for each in result.criteria]
     rows += [
         (gate_state(gate), f"gate {gate.name}", gate_reason(gate)) for gate in result.gates if gate.outcome != "pass"
     ]
     width = min(max((cell_len(text) for _, text, _ in rows), default=0), _WIDEST_FIRST_COLUMN)
     for state, text, reason in rows:
-        yield [(MARKS[state], _STYLES[state]), (f"  {text}{_gap(text, width)}   {reason}", "")]
+        lead = f"  {text}{_gap(text, width)}   "
+        indent = len(MARKS[state]) + cell_len(lead)
+        first, *rest = textwrap.wrap(reason, max(room - indent, 30), break_on_hyphens=False) or [""]
+        yield [(MARKS[state], _STYLES[state]), (lead + first, "")]
+        yield from ([(" " * indent + more, "")] for more in rest)
 
 
 def _table(table: Table) -> Iterator[Line]:

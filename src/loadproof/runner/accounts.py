@@ -85,7 +85,7 @@ def _of_one(folder: RunFolder, manifest: Manifest) -> Account:
         errors=judged.errors,
         redirects=judged.redirects,
         findings=findings,
-        not_tested=judged.not_tested,
+        not_tested=["Anything: the run could not be made."] if blocked else judged.not_tested,
         artifacts=_artifacts(folder),
         seed=manifest.seed,
         reproduce=manifest.reproduce,

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from loadproof.evidence.secrets import Masker
+from loadproof.experiment.confidential import environment_used
 from loadproof.experiment.preflight import preflight
 from loadproof.language.problems import PlanError, Problem, no_such
 from loadproof.modes.catalog import Plan, mode_of
@@ -80,6 +82,8 @@ def check(document: Document, problems: Iterable[Problem], changes: Changes, gua
         left_out = tuple(name for name in tests if name not in chosen)
         whole = Checked(typed.plan, base.root, base.folder, tuple(run for run, _ in runs.values()), left_out)
     if problems:
+        masker = Masker(secret for each in whole.runs for secret in environment_used(each.plan, each.folder).values())
+        problems = [replace(problem, message=masker.mask(problem.message)) for problem in problems]
         raise PlanError(sorted(problems, key=lambda problem: (problem.source != document.source, problem.line or 0)))
     return whole
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from loadproof.evidence.secrets import is_credential
 from loadproof.language.jsonpath import compile_path
 from loadproof.language.templates import Scope, as_text, parse_template, whole_field
 from loadproof.traffic.filling import as_bytes, as_fill, getter, joined, json_pieces, pieces_of
@@ -15,6 +16,7 @@ from loadproof.wire.cookies import Jar
 from loadproof.wire.head import Head
 
 Values = dict[str, Any]
+Learn = Callable[[str], None]  # Is told of each secret that turns up.
 
 
 class Wrong(NamedTuple):
@@ -29,14 +31,14 @@ _EXACT_TYPES = frozenset({int, str})  # For these, Python's equality is JSON's.
 _decode_json = msgspec.json.Decoder().decode
 
 
-def compile_checks(expect: Expectations, constants: Scope) -> Inspect | None:
+def compile_checks(expect: Expectations, constants: Scope, learn: Learn) -> Inspect | None:
     """Nothing, when the status is all there is to check."""
     checks = [
         *(_header_holds(name, text, constants) for name, text in expect.headers),
         *(_body_holds(text, constants) for text in expect.contains),
         *(_has(path) for path in expect.has),
         *(_equals(path, expected, constants) for path, expected in expect.values),
-        *(_save(save) for save in expect.saves),
+        *(_save(save, learn) for save in expect.saves),
     ]
     reads_json = bool(expect.has or expect.values or any(save.path for save in expect.saves))
 
@@ -129,7 +131,8 @@ def _header_holds(name: str, text: str, constants: Scope) -> Check:
     return check
 
 
-def _save(save: SaveSpec) -> Check:
+def _save(save: SaveSpec, learn: Learn) -> Check:
+    is_secret = any(is_credential(name or "") for name in (save.name, save.path, save.header))
     find = compile_path(save.path) if save.path else None
     pattern = re.compile(save.regex) if save.regex is not None else None
     header = save.header.lower().encode() if save.header else None
@@ -151,6 +154,8 @@ def _save(save: SaveSpec) -> Check:
         if not found:
             return missing
         values[save.name] = found[0]
+        if is_secret:
+            learn(as_text(found[0]))
         return None
 
     return check

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loadproof.evidence.histogram import BUCKETS_PER_DOUBLING, Histogram
-from loadproof.evidence.traffic import ENDINGS, Cell, Requests, Silence, Stage
+from loadproof.evidence.traffic import CUT_ENDINGS, ENDINGS, Cell, Requests, Silence, Stage
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -60,7 +60,7 @@ class Folder:
         is_step = series < self._steps
         good = is_step & (kind == 0)
         self._count_completions(series[good], latency[good], end[good])
-        self._find_silences(series[is_step], sent[is_step], end[is_step], paused)
+        self._find_silences(series[is_step], kind[is_step], sent[is_step], end[is_step], paused)
 
     def _keys(self, series: Integers, clock: Floats) -> Integers:
         clock = clock.round(6)  # A due time on a boundary must not slip across it by a rounding error.
@@ -87,7 +87,7 @@ class Folder:
         for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
             self._cell(key).completed += count
 
-    def _find_silences(self, series: Integers, sent: Floats, end: Floats, paused: "_Paused") -> None:
+    def _find_silences(self, series: Integers, kind: Integers, sent: Floats, end: Floats, paused: "_Paused") -> None:
         """Looping users all wait together. Under a rate, each step can fall silent by itself."""
         groups = np.zeros_like(series) if self._closed else series
         for group in np.unique(groups[end - sent >= SHORTEST_SILENCE_SECONDS]).tolist():
@@ -96,17 +96,19 @@ class Folder:
             oldest_open = np.minimum.accumulate(sent[mine][::-1])[::-1]
             begins = np.maximum(oldest_open, np.concatenate(([self._last_reply.get(group, 0.0)], ends[:-1])))
             seconds = ends - begins - paused.between(begins, ends)
-            for at in np.flatnonzero(seconds >= SHORTEST_SILENCE_SECONDS).tolist():
-                self._note_silence(int(series[mine][at]), float(ends[at]) - self._zero, float(seconds[at]))
+            long = seconds >= SHORTEST_SILENCE_SECONDS
+            columns = (series[mine], kind[mine], ends - self._zero, seconds)
+            for step, ending, clock, length in zip(*(column[long].tolist() for column in columns), strict=True):
+                self._note_silence(step, clock, length, ENDINGS[ending] in CUT_ENDINGS)
         last = len(groups) - 1 - np.unique(groups[::-1], return_index=True)[1]
         self._last_reply.update(zip(groups[last].tolist(), end[last].tolist(), strict=True))
 
-    def _note_silence(self, step: int, end: float, seconds: float) -> None:
+    def _note_silence(self, step: int, end: float, seconds: float, unanswered: bool) -> None:
         """Outside the measured time, a silence keeps no request from being counted."""
         start, end = max(end - seconds, 0.0), min(end, self._end)
         if end - start >= SHORTEST_SILENCE_SECONDS:
             phase = self._phases[np.searchsorted(self._starts, start, side="right")]
-            self.silences.append(Silence(step, phase, round(start, 4), round(end - start, 4)))
+            self.silences.append(Silence(step, phase, round(start, 4), round(end - start, 4), unanswered))
 
 
 class _Paused:

@@ -30,6 +30,7 @@ class Recorder:
         self._redirects: Counter[tuple[int, int, str]] = Counter()
         self._hindrances: Counter[tuple[Hindrance, str]] = Counter()
         self._causes: list[set[str]] = [set() for _ in range(steps)]
+        self._hindering: set[str] = set()
         self._destinations: list[set[str]] = [set() for _ in range(steps)]
         self._last_tick = (monotonic(), process_time())
         self.zero = zero - 1e-7  # What is due before this is warm-up.
@@ -59,7 +60,7 @@ class Recorder:
 
     def hinder(self, kind: Hindrance, cause: str, due: float, count: int = 1) -> None:
         if due >= self.zero and count:
-            self._hindrances[kind, cause] += count
+            self._hindrances[kind, _bounded(self._hindering, cause, _MOST_CAUSES, "other causes")] += count
 
     def woke(self, expected: float, now: float) -> None:
         """Note how late a periodic timer was: for that long, this process attended to nothing."""

@@ -7,7 +7,7 @@ from random import Random
 
 from loadproof.language.templates import Scope, fields_of, parse_template, render
 from loadproof.language.urls import follow
-from loadproof.traffic.checks import compile_checks
+from loadproof.traffic.checks import Learn, compile_checks
 from loadproof.traffic.data import Draw
 from loadproof.traffic.filling import as_fill, joined
 from loadproof.traffic.requests import compile_request, target_pieces
@@ -18,13 +18,13 @@ from loadproof.wire.request import Call, readdressed
 class Step:
     __slots__ = ("call", "fill", "index", "inspect", "link", "name", "next", "pauses", "saves", "statuses", "wire")
 
-    def __init__(self, spec: StepSpec, index: int, headers: list[Header], constants: Scope) -> None:
+    def __init__(self, spec: StepSpec, index: int, headers: list[Header], constants: Scope, learn: Learn) -> None:
         self.index = index
         self.name = spec.name
         self.pauses = spec.pauses
         self.statuses = spec.expect.statuses
         self.saves = tuple(save.name for save in spec.expect.saves)
-        self.inspect = compile_checks(spec.expect, constants)
+        self.inspect = compile_checks(spec.expect, constants, learn)
         self.call = Call(spec.origin, spec.method, spec.timeout_seconds, spec.max_redirects, spec.expect.reads_body)
         request = compile_request(spec, headers, constants)
         self.fill = as_fill(request)
@@ -58,7 +58,8 @@ class Journey:
 class Script:
     """All that the users of one identity do."""
 
-    def __init__(self, workload: Workload, identity: IdentitySpec, draws: Mapping[str, Draw]) -> None:
+    def __init__(self, workload: Workload, identity: IdentitySpec, draws: Mapping[str, Draw], learn: Learn) -> None:
+        self._learn = learn
         self._constants = {**workload.constants, "identity": identity.values}
         self._headers = identity.headers
         step_count = sum(len(journey.steps) for journey in workload.journeys)
@@ -73,7 +74,7 @@ class Script:
 
     def _steps(self, journey: JourneySpec, first_index: int) -> list[Step]:
         specs = enumerate(journey.steps, first_index)
-        return [Step(spec, index, list(self._headers), self._constants) for index, spec in specs]
+        return [Step(spec, index, list(self._headers), self._constants, self._learn) for index, spec in specs]
 
     def _login_steps(self, login: JourneySpec) -> Iterator[Step]:
         """A shared header that needs a value from the login is left out until that has been saved."""
@@ -84,7 +85,7 @@ class Script:
                 for header in self._headers
                 if not any(field.root in unsaved for field in fields_of(parse_template(header.value)))
             ]
-            yield Step(spec, index, headers, self._constants)
+            yield Step(spec, index, headers, self._constants, self._learn)
 
 
 def pause_seconds(pauses: tuple[Pause, ...], random: Random) -> float:

@@ -49,7 +49,10 @@ class Ledger:
                 {name: values[name] for name in self._account},
                 {name: values[name] for name in self._names if name in values},
             )
-            os.write(self._file, json.dumps([sorted(fresh), chore]).encode() + b"\n")
+            try:
+                os.write(self._file, json.dumps([sorted(fresh), chore]).encode() + b"\n")
+            except OSError as error:  # The event loop would take this for a socket's, and carry on.
+                raise RuntimeError(f"a saved value could not be noted for the teardown: {error}") from error
 
 
 class Teardown:

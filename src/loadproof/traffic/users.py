@@ -1,12 +1,13 @@
 """Users: who they are, their cookies, and their login. None of this counts in the figures."""
 
 import asyncio
+from contextlib import suppress
 from random import Random
 
 from loadproof.evidence.secrets import SHORTEST_SECRET, Masker
-from loadproof.language.templates import strings_in
+from loadproof.language.templates import Field, MissingValueError, as_text, strings_in
 from loadproof.traffic.checks import Values
-from loadproof.traffic.data import OutOfDataError, make_draw
+from loadproof.traffic.data import Draw, OutOfDataError, make_draw
 from loadproof.traffic.replies import Trouble, sample_of, trouble_from, trouble_with
 from loadproof.traffic.steps import Script, Step, pause_seconds
 from loadproof.traffic.workload import Workload
@@ -27,8 +28,11 @@ class Crew:
         self.masker = Masker(workload.secrets)
         self.fresh_secrets: set[str] = set()
         self.network = Network(workload.network, self.learn)
-        draws = {name: make_draw(name, spec, workload.seed, worker, workers) for name, spec in workload.data.items()}
-        self.scripts = [Script(workload, identity, draws) for identity in workload.identities]
+        draws = {
+            name: self._discreet(make_draw(name, spec, workload.seed, worker, workers), spec.secret_paths)
+            for name, spec in workload.data.items()
+        }
+        self.scripts = [Script(workload, identity, draws, self.learn) for identity in workload.identities]
         self.login_page = workload.login.steps[0].target.partition("?")[0] if workload.login else None
         if any(step.origin.scheme == "https" for journey in workload.journeys for step in journey.steps):
             _ = self.network.tls  # Loading the authorities takes long enough to be seen in a first request.
@@ -36,6 +40,18 @@ class Crew:
     def learn(self, secret: str) -> None:
         if len(secret) >= SHORTEST_SECRET and len(self.fresh_secrets) < _MOST_FRESH_SECRETS:
             self.fresh_secrets.add(secret)
+
+    def _discreet(self, draw: Draw, secret_paths: tuple[tuple[str, ...], ...]) -> Draw:
+        """A file can hold any number of credentials, so each is learned only as it is drawn."""
+
+        def draw_and_learn() -> object:
+            value = draw()
+            for path in secret_paths:
+                with suppress(MissingValueError):
+                    self.learn(as_text(Field(("value", *path)).lookup({"value": value})))
+            return value
+
+        return draw_and_learn if secret_paths else draw
 
 
 class User:

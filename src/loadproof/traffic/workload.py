@@ -102,6 +102,7 @@ class SourceSpec(Struct, frozen=True):
     lowest: int | None = None
     values: tuple[Any, ...] = ()
     file: RowFile | None = None
+    secret_paths: tuple[tuple[str, ...], ...] = ()  # Where its values hold credentials.
 
 
 class IdentitySpec(Struct, frozen=True):

@@ -103,9 +103,12 @@ class Client:
         connection = self._connection
         if connection is not None and connection.is_open:
             connection.call = call
-            connection.write(wire)
-        else:
-            self._dialling = asyncio.create_task(self._dial(call, wire))
+            try:
+                connection.write(wire)
+                return
+            except RuntimeError:  # It was reset a moment ago, and uvloop has yet to say so.
+                connection.close()
+        self._dialling = asyncio.create_task(self._dial(call, wire))
 
     def _turn_to(self, origin: Origin) -> None:
         if self._origin and self._connection:
@@ -123,7 +126,7 @@ class Client:
         except (OSError, ValueError) as error:
             failure = failure_from(error)
         else:
-            if connection.is_open:
+            if connection.is_usable():
                 self._dialling = None
                 self._connection = connection
                 connection.call = call

@@ -66,6 +66,9 @@ class Connection(asyncio.Protocol):
         self.write = self._transport.write
         self.is_open = True
 
+    def is_usable(self) -> bool:
+        return self.is_open and not self._transport.is_closing()
+
     def close(self) -> None:
         self.call = self._parser = self._body = None
         if self.is_open:

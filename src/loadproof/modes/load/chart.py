@@ -52,7 +52,7 @@ def timeline_of(tally: Tally) -> Timeline:
         Panel("Memory", "bytes", gauges("memory")),
     )
     shown = tuple(panel for panel in panels if panel.series)
-    return Timeline("Over time", indexes.start * width, width, shown, tuple(_bands(tally)))
+    return Timeline("Over time", start, end, width, shown, tuple(_bands(tally)))
 
 
 def _bands(tally: Tally) -> Iterator[Band]:

@@ -12,7 +12,6 @@ from loadproof.language.units import show
 KINDS = ("long-tail", "stall")
 
 _TAIL_RATIO = 8
-_NOTABLE_STALL_SECONDS = 1.0
 
 
 def findings(tally: Tally, reproduce: str) -> Iterator[Finding]:
@@ -22,7 +21,7 @@ def findings(tally: Tally, reproduce: str) -> Iterator[Finding]:
     if not by_step and (overall := _long_tail(tally, None, reproduce)):
         yield overall
     found = stalls.stalls(tally)
-    if found and found[0].seconds >= _NOTABLE_STALL_SECONDS:
+    if found and found[0].seconds >= stalls.NOTABLE_SECONDS:
         step = tally.planned.steps[found[0].step].name
         yield Finding(
             id="stall",

@@ -1,9 +1,9 @@
 """The criteria that every load has, whether or not its plan says so."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from loadproof.evidence.result import CriterionResult
-from loadproof.evidence.traffic import Requests
 from loadproof.judge.latency import Ruling
 from loadproof.judge.metrics import METRICS, tidy
 from loadproof.judge.rulings import rule, rule_on_requests
@@ -19,29 +19,25 @@ def reported(criterion: Criterion, ruling: Ruling, implied: bool = False) -> Cri
     )
 
 
-def implied_criteria(tally: Tally, stated: Sequence[Criterion]) -> Iterator[CriterionResult]:
+def implied_limits(tally: Tally, stated: Sequence[Criterion]) -> Iterator[tuple[Criterion, Ruling]]:
+    """Limits on errors and on wrong replies, over the requests that no stated criterion speaks for."""
     for text in ("errors < 0.1%", "wrong == 0"):
         criterion = parse_criterion(text, METRICS)
-        requests = _uncovered(tally, [each for each in stated if each.metric == criterion.metric])
-        # Requests that a stated criterion leaves out may be none at all, such as those of a journey with no weight.
-        if requests is not None and (requests.count or not tally.selected({}).count):
-            yield reported(criterion, rule_on_requests(criterion, requests, tally), implied=True)
+        parts = set(product(tally.steps({}), (phase for phase in tally.phases({}) if phase not in _EXEMPT_PHASES)))
+        for other in stated:
+            if other.metric == criterion.metric:
+                parts -= set(product(tally.steps(other.filters), tally.phases(other.filters)))
+        ruling = rule_on_requests(criterion, sorted(parts), tally)
+        # What is left may rightly have no requests, such as a journey with no weight.
+        if parts and (ruling.observed is not None or not tally.selected({}).count):
+            yield criterion, ruling
+
+
+def implied_facts(tally: Tally, stated: Sequence[Criterion]) -> Iterator[CriterionResult]:
     yield _every_step_works(tally)
     if tally.planned.processes and not any(each.metric == "exits" and not each.filters for each in stated):
-        criterion = parse_criterion("exits == 0", METRICS)
-        ruling = rule(criterion, tally)
-        yield CriterionResult("no service exits", ruling.outcome, ruling.observed, "count", ruling.reason, True)
-
-
-def _uncovered(tally: Tally, covering: Sequence[Criterion]) -> Requests | None:
-    """The requests that no stated criterion speaks for. Nothing, if there can be none."""
-    parts = {(step, phase) for step in tally.steps({}) for phase in tally.phases({}) if phase not in _EXEMPT_PHASES}
-    for criterion in covering:
-        parts -= {(step, phase) for step in tally.steps(criterion.filters) for phase in tally.phases(criterion.filters)}
-    total = Requests()
-    for step, phase in sorted(parts):
-        total.absorb(tally.requests([step], [phase]))
-    return total if parts else None
+        ruling = rule(parse_criterion("exits == 0", METRICS), tally)
+        yield CriterionResult("no service exits", ruling.outcome, ruling.observed, "count", ruling.reason, implied=True)
 
 
 def _every_step_works(tally: Tally) -> CriterionResult:

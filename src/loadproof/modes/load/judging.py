@@ -10,10 +10,11 @@ from loadproof.judge.gates import load_gates
 from loadproof.judge.rulings import rule
 from loadproof.judge.tally import Tally, tally_of
 from loadproof.language.criteria import parse_criterion
+from loadproof.language.text import counted
 from loadproof.language.units import show, show_seconds
 from loadproof.modes.load.blocks import blocks_of, subject_of
 from loadproof.modes.load.findings import findings
-from loadproof.modes.load.implied import implied_criteria, reported
+from loadproof.modes.load.implied import implied_facts, implied_limits, reported
 from loadproof.modes.mode import Judgement
 
 
@@ -23,13 +24,19 @@ def judge(terms: Terms, stream: Iterable[Event], reproduce: str) -> Judgement:
         return Judgement()
     stated = [parse_criterion(text, metrics.METRICS) for text in dict.fromkeys(terms.require + terms.healthy)]
     ruled = [(criterion, rule(criterion, tally)) for criterion in stated]
+    implied = list(implied_limits(tally, stated))
     figures = _figures(tally)
     breakdown = list(_breakdown(tally))
     errors, redirects = _errors(tally), _redirects(tally)
     return Judgement(
         subject=subject_of(tally.planned),
-        criteria=[*_aborted(tally), *(reported(*pair) for pair in ruled), *implied_criteria(tally, stated)],
-        gates=list(load_gates(tally, ruled)),
+        criteria=[
+            *_aborted(tally),
+            *(reported(*pair) for pair in ruled),
+            *(reported(*pair, implied=True) for pair in implied),
+            *implied_facts(tally, stated),
+        ],
+        gates=list(load_gates(tally, ruled + implied)),
         metrics=figures,
         breakdown=breakdown,
         errors=errors,
@@ -97,6 +104,8 @@ def _not_tested(tally: Tally, limits_latency: bool) -> Iterator[str]:
         yield "The service's limit: loadproof was at its own CPU limit, so the throughput is a lower bound."
     elif planned.closed:
         yield "A fixed arrival rate: looping users send less when the service slows down."
+    if tally.relogins:
+        yield f"Why {counted(tally.relogins, 'login')} expired: each was renewed. To limit that, require relogins."
     if not planned.processes:
         yield "The service's CPU and memory: the plan starts and watches no process."
     yield "Higher or longer load, and failures of the service's dependencies."

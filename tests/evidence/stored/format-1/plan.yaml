@@ -1,0 +1,39 @@
+name: stored
+services:
+  app:
+    run: python server.py
+login:
+  - post: /login
+    form:
+      name: ann
+      password: '***'
+journeys:
+  main:
+    steps:
+      - name: create
+        post: /things
+        save:
+          thing: $.id
+      - name: moved
+        get: /redirect?to=/me
+teardown:
+  - delete: /things/{{thing}}
+load:
+  rate: 10/s
+  warmup: 0.5s
+  duration: 1.5s
+require:
+  - p50 < 1s
+tests:
+  sound:
+  broken:
+    journeys:
+      main:
+        steps:
+          - name: stalls
+            get: /stall?at=0.8&for=0.4
+          - name: fails
+            get: /status?is=503
+    teardown:
+    abort_if:
+      - errors > 10%

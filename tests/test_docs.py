@@ -1,0 +1,84 @@
+"""The docs' examples are checked or run, and the docs name everything that a user can write."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+import trustme
+from ruamel.yaml import YAML
+
+from loadproof.cli import main
+from loadproof.judge.gates import GATES
+from loadproof.judge.metrics import JOURNEY_METRICS, METRICS
+from loadproof.modes.catalog import plan_schema
+from loadproof.plan.overrides import merged
+from loadproof.plan.parsing import parse_value
+from loadproof.plan.tree import Document
+from loadproof.runner.reading import Changes, check
+from tests.running import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "ARCHITECTURE.md", *sorted(ROOT.glob("docs/*.md"))]
+DOCS = "".join(page.read_text() for page in PAGES)
+SCHEMA = json.loads((ROOT / "docs/plan.schema.json").read_text())
+REST_OF_A_PLAN = """
+target: http://127.0.0.1:1
+journeys: {browse: {steps: [{name: order, get: /}]}}
+load: {rate: 1/s, duration: 1s}
+"""
+
+
+def blocks(language, text=DOCS):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
+
+
+@pytest.mark.parametrize("text", blocks("yaml"), ids=lambda text: text.split()[0])
+def test_a_plan_in_the_docs_has_no_problems_and_fits_the_schema(text, tmp_path, monkeypatch):
+    for name in re.findall(r"\{\{env\.(\w+)", text):
+        monkeypatch.setenv(name, "some-value")
+    (tmp_path / "customers.csv").write_text("email,password\na,b\n")
+    (tmp_path / "nginx.conf").write_text("listen {{services.nginx.port}};")
+    (tmp_path / "photo.png").write_text("x")
+    trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
+    root = merged(parse_value(REST_OF_A_PLAN, "rest")[0], parse_value(text, "docs")[0])
+    assert check(Document(root, "docs", tmp_path), (), Changes()).runs[0].plan.load
+    jsonschema.validate(YAML(typ="safe", pure=True).load(text), SCHEMA)
+
+
+def test_the_readmes_plan_passes(loadproof):
+    loadproof.run(blocks("yaml", PAGES[0].read_text())[0], "--set", "load.duration=3s").ended(0)
+
+
+def test_the_python_example_runs(loadproof):
+    loadproof.write(blocks("yaml", PAGES[0].read_text())[0])
+    [example] = blocks("python")
+    output = subprocess.check_output([sys.executable, "-c", example], cwd=loadproof.folder, env=loadproof.env)
+    assert output.startswith(b"PASS ")
+
+
+def test_the_schema_file_is_current():
+    assert json.loads(plan_schema()) == SCHEMA, "run: make schema"
+
+
+def test_the_schema_takes_the_examples_and_refuses_an_unknown_key():
+    plans = [*ROOT.glob("examples/*/loadproof.yaml"), ROOT / "src/loadproof/demo/plan.yaml"]
+    validator = jsonschema.Draft202012Validator(SCHEMA)
+    assert [list(validator.iter_errors(YAML(typ="safe", pure=True).load(path))) for path in plans] == [[]] * 3
+    assert not validator.is_valid({"journeys": {"a": {"steps": [{"gett": "/"}]}}})
+
+
+def test_every_key_flag_metric_and_gate_is_in_the_docs():
+    keys = {key for section in (SCHEMA, *SCHEMA["$defs"].values()) for key in section["properties"]} - {"$schema"}
+    flags = {option.opts[0] for command in main.commands.values() for option in command.params}
+    names = keys | flags | set(GATES) | (set(METRICS) - set(JOURNEY_METRICS))
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", DOCS, re.DOTALL))
+    assert sorted(name for name in names if not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", code, re.I)) == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text())
+    assert [link for link in links if not Path(page.parent, link).exists()] == []
