@@ -171,7 +171,7 @@ LAUGHS = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     [
         (PLAN + "#" * 2**20, "over the limit of 1 MiB"),
         ("a: " + "[" * 200_000, "deeper than 40"),
-        (LAUGHS, "100,000 values"),
+        (LAUGHS, "50,000 values"),
         ("a: &a x\nb: [" + "*a, " * 600 + "]", "more than 500 aliases"),
         ("a: &a [*a]", "no finished anchor"),
         ("a0: &a0 x\n" + "".join(f"a{n}: &a{n} [[*a{n - 1}]]\n" for n in range(1, 200)), "deeper than 40"),

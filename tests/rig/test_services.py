@@ -139,3 +139,12 @@ def test_a_signal_goes_only_to_the_process_that_was_recorded():
         assert process.wait() == -signal.SIGTERM
     assert identify(os.getpid()) is not None
     assert identify(process.pid) is None
+
+
+def test_a_flood_of_output_is_cut_at_the_limit_and_its_end_is_kept(loadproof):
+    ran = loadproof.run(with_app(setup="yes 'a line of a log' | head -c 50000000; echo; echo the end; exit 1", run=RUN))
+    log = (ran.ended(4).folder / "logs/app.log").read_text()
+    assert 32 * 2**20 <= len(log) < 33 * 2**20
+    assert "[The log passed 32 MiB" in log
+    assert log.endswith("the end\n")
+    assert "| the end" in ran.out

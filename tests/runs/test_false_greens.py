@@ -159,3 +159,17 @@ def test_a_healthy_service_on_a_busy_machine_passes(loadproof):
 def test_a_hang_under_looping_users_is_no_pass_with_no_criterion_at_all(loadproof, server):
     ran = loadproof("load", f"{server.url}/stall?at=2&for=999", "--users", 2, "--duration", "3s", "--timeout", "1.5s")
     assert (ran.code in (1, 3), ran.metrics["timed_out"]) == (True, 2)
+
+
+def test_a_frozen_generator_does_not_blame_the_service_for_timeouts_or_latency(loadproof, server):
+    load = {"rate": "300/s", "duration": "4s", "timeout": "1.5s"}
+    plan = plan_for(server.url, "/delay?for=0.05", load=load, require=["p99 < 1s"], abort_if=["p99 > 1s"])
+    process = loadproof.begin(plan, until='"Tick"')
+    [worker] = loadproof.workers()
+    worker.send_signal(signal.SIGSTOP)
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(2)
+    worker.send_signal(signal.SIGCONT)
+    ran = loadproof.finish(process).ended(3)
+    assert (ran.metrics["good"], ran.criterion("p99 < 1s")["outcome"]) == (1200, "unknown")
+    assert "loadproof's own lag decides p99 < 1s" in ran.gate("generator-kept-up")["reason"]

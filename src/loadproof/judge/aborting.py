@@ -84,10 +84,11 @@ class AbortWatch:
         steps = set(self._names.steps(filters))
         phases = self._names.phases(filters) + ([] if "phase" in filters else [WARMUP])
         requests = Requests()
+        for cell in (cell for tick in ticks for cell in tick.cells):
+            if cell.series in steps and cell.phase in phases:
+                requests.absorb(cell.requests)
+        requests.latency = requests.unlagged  # An abort fails the service, so our own lag must not cause one.
         for tick in ticks:
-            for cell in tick.cells:
-                if cell.series in steps and cell.phase in phases:
-                    requests.absorb(cell.requests)
             for step in steps.intersection(tick.waiting) if with_open and self._is_in(filters) else ():
                 overdue = Histogram()
                 for ms, count in tick.waiting[step].items():

@@ -19,7 +19,7 @@ from loadproof.plan.tree import Document, Items, Map, Place, Plain, planted
 MAX_BYTES = 2**20
 MAX_DEPTH = 40
 MAX_ALIASES = 500
-MAX_VALUES = 100_000  # With aliases expanded, as is the next.
+MAX_VALUES = 50_000  # With aliases expanded, as is the next.
 MAX_CHARACTERS = 4 * 2**20
 
 _UNQUOTED_TEMPLATE = re.compile(r"\s*((?:- +)*(?:[^\s#\"'{\[][^{]*?: +)?)(\{\{.*?)(?: +#.*)?")

@@ -15,8 +15,9 @@ from time import monotonic, sleep
 
 from loadproof.evidence.secrets import Masker
 
-MAX_LOG_BYTES = 64 * 2**20
+MAX_LOG_BYTES = 32 * 2**20
 _HOLD_SECONDS = 2.0
+_FLUSH_SECONDS = 0.05
 _TAIL_BYTES = 64 * 1024
 _TAIL_LINES = 20
 _LONGEST_LINE = 2**20
@@ -59,19 +60,33 @@ class Log:
         lines = self._text(self._recent).strip().splitlines()[len(self._recent) >= _TAIL_BYTES :]
         return "\n".join(line[:400] for line in lines[-_TAIL_LINES:])
 
-    def flush(self, everything: bool = False) -> None:
-        """Write whole lines that have been held long enough."""
-        ripe = float("inf") if everything else monotonic() - _HOLD_SECONDS
-        pieces = [self._unfinished_line]
-        while self._held and self._held[0][0] <= ripe:
-            pieces.append(self._held.popleft()[1])
-        data = b"".join(pieces)
-        end = len(data) if everything else data.rfind(b"\n") + 1
-        end = end if len(data) - end < _LONGEST_LINE else len(data)
-        data, self._unfinished_line = data[:end], data[end:]
-        if everything and self._taken > MAX_LOG_BYTES:
-            note = f"\n[The log passed {MAX_LOG_BYTES // 2**20} MiB. Its last lines follow.]\n"
-            data = data.rpartition(b"\n")[0] + note.encode() + self._recent.partition(b"\n")[2]
+    def flush(self) -> None:
+        """Write lines that have been held long enough. A flood waits, since masking takes CPU from the service."""
+        began = monotonic()
+        while self._held and self._held[0][0] <= began - _HOLD_SECONDS and monotonic() - began < _FLUSH_SECONDS:
+            self._write_lines(self._held.popleft()[1])
+
+    def close(self) -> None:
+        while self._held:
+            self._write_lines(self._held.popleft()[1])
+        if self._taken > MAX_LOG_BYTES:
+            note = f"[The log passed {MAX_LOG_BYTES // 2**20} MiB. Its last lines follow.]\n"
+            self._unfinished_line = note.encode() + self._recent.partition(b"\n")[2]
+        self._write(self._unfinished_line)
+
+    def _write_lines(self, data: bytes) -> None:
+        """Only whole lines, so that no secret is cut in two."""
+        data = self._unfinished_line + data
+        end = data.rfind(b"\n") + 1
+        key = data.rfind(b"-----BEGIN ", 0, end)
+        if key > data.rfind(b"-----END ", 0, end):
+            end = data.rfind(b"\n", 0, key) + 1
+        if len(data) - end > _LONGEST_LINE:
+            end = len(data)
+        self._write(data[:end])
+        self._unfinished_line = data[end:]
+
+    def _write(self, data: bytes) -> None:
         if data:
             with self._path.open("a", encoding="utf-8") as file:
                 file.write(self._text(data))
@@ -80,7 +95,7 @@ class Log:
         return self._masker.clean(_COLOURS.sub("", data.decode(errors="replace")))
 
     def _read(self, output: int) -> None:
-        while data := os.read(output, 2**20):
+        while data := os.read(output, _TAIL_BYTES):
             if self._taken <= MAX_LOG_BYTES:
                 self._held.append((monotonic(), data))
             self._taken += len(data)

@@ -91,7 +91,7 @@ class Rig:
         for service in reversed(self.services.values()):
             await service.stop()
         for service in self.services.values():
-            service.log.flush(everything=True)
+            service.log.close()
 
 
 @asynccontextmanager

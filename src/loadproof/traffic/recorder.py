@@ -71,12 +71,14 @@ class Recorder:
             self._fold()
 
     def tick(self, waiting: Iterable[tuple[int, float]], last: bool = False) -> Tick:
-        """Sum up and start afresh. `waiting` has the step and due time of each open request."""
+        """Sum up and start afresh. `waiting` has the step of each open request, and since when it has been open."""
         self._fold()
         now, cpu = monotonic(), process_time()
         ages: dict[int, Histogram] = {}
         # Ages are floored to a tenth of a second, which keeps thousands of open requests cheap.
-        for (step, tenths), count in Counter((step, int((now - due) * 10)) for step, due in waiting).items():
+        for (step, tenths), count in Counter(
+            (step, max(int((now - since) * 10), 0)) for step, since in waiting
+        ).items():
             ages.setdefault(step, Histogram()).add(tenths * 100.0, count)
         tick = Tick(
             worker=self._worker,

@@ -9,6 +9,7 @@ import os
 import resource
 import sys
 import traceback
+from collections.abc import Iterator
 from contextlib import suppress
 from math import inf
 from time import monotonic
@@ -25,6 +26,7 @@ from loadproof.traffic.teardown import Ledger, Teardown
 from loadproof.traffic.users import Crew, User
 
 SWEEP_SECONDS = 0.02
+_LONG_PAUSE_SECONDS = 0.25
 _LOGINS_AT_ONCE = 4
 _SECRETS_EVERY_SECONDS = 0.25
 _TICK_DELAY_SECONDS = 0.1  # Past each second, so that most of that second's requests are in its tick.
@@ -96,6 +98,11 @@ class Worker:
             await asyncio.sleep(SWEEP_SECONDS)
             now = monotonic()
             recorder.woke(expected, now)
+            if now - expected > _LONG_PAUSE_SECONDS:
+                # A request may not even have left yet. The service's time to answer is not used up by us.
+                self._cutoff += now - expected
+                for visitor in load.visitors:
+                    visitor.client.deadline += now - expected
             # After a pause, replies are waiting to be read. They get their turn before anything expires.
             was_late = not was_late and now - expected > SWEEP_SECONDS
             if was_late:
@@ -108,8 +115,7 @@ class Worker:
                 return
             if now >= next_tick:
                 next_tick += 1 + (now - next_tick) // 1
-                waiting = [(each.step.index, each.due) for each in load.visitors if each.client.deadline < inf]
-                self._report(recorder.tick((step, due) for step, due in waiting if due >= recorder.zero or now < zero))
+                self._report(recorder.tick(_open_requests(load, in_warmup=now < zero)))
 
     async def _keep_sharing_secrets(self) -> None:
         while True:
@@ -125,6 +131,13 @@ class Worker:
     def _report(self, report: Report) -> None:
         self._share_secrets()
         _write(report)
+
+
+def _open_requests(load: Load, in_warmup: bool) -> Iterator[tuple[int, float]]:
+    """The step of each, and since when the service has had it. Long pauses of this process are left out."""
+    for visitor in load.visitors:
+        if visitor.client.deadline < inf and (in_warmup or visitor.due >= load.recorder.zero):
+            yield visitor.step.index, visitor.client.deadline - visitor.client.call.timeout_seconds
 
 
 async def _log_in(users: list[User]) -> str | None:
