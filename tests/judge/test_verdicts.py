@@ -90,6 +90,12 @@ def test_throughput_is_what_came_back_in_time_and_not_what_was_asked():
     assert Judged(history(evenly([1500] * 2000))).metrics["throughput"] == 200
 
 
+def test_jitter_in_the_last_replies_does_not_cost_a_sound_service_its_rate():
+    assert Judged(history(evenly([1, 40] * 5000)), "throughput >= 1000/s").verdict == "PASS"
+    falling_behind = evenly([1 + index / 20 for index in range(10_000)])
+    assert Judged(history(falling_behind), "throughput >= 960/s").verdict == "FAIL"
+
+
 def test_too_little_throughput_is_not_the_services_failure_if_the_load_was_not_sent():
     unsent = [HindranceCount("late", "behind", 500)]
     assert Judged(history(GOOD), "throughput > 140/s").verdict == "FAIL"
@@ -132,6 +138,22 @@ def test_figures_of_services_leave_out_the_warm_up_and_are_the_worst_ones():
     judged = Judged(evidence, "rss_peak < 200B", "rss_peak(service=db) < 200B")
     assert [judged.metrics[name] for name in ("rss_peak", "cpu", "cpu_per_request")] == [300, 0.5, 5]
     assert list(judged.outcomes.values())[:2] == ["fail", "pass"]
+
+
+def test_a_backlog_costs_its_requests_but_does_not_raise_the_share_of_a_core():
+    evidence = [*history(GOOD, processes=["app"]), *(usage("app", at, at, 100) for at in (0, 9, 11, 20))]
+    assert [Judged(evidence).metrics[name] for name in ("cpu", "cpu_per_request")] == [1, 20]
+
+
+def test_the_share_of_a_core_ends_where_the_load_was_stopped():
+    stopped = [usage("app", 0, 0, 100), usage("app", 4, 4, 100), events.LoadStopped(clock=4), usage("app", 6, 4, 100)]
+    assert Judged([*history(GOOD, processes=["app"]), *stopped]).metrics["cpu"] == 1
+
+
+def test_figures_of_services_leave_out_the_teardown():
+    samples = [usage("app", 0, 0, 100), usage("app", 10, 1, 100), events.TearingDown(), usage("app", 30, 21, 900)]
+    judged = Judged([*history(GOOD, processes=["app"]), *samples])
+    assert [judged.metrics[name] for name in ("rss_peak", "cpu", "cpu_per_request")] == [100, 0.1, 1]
 
 
 def test_a_service_that_was_never_sampled_proves_nothing():

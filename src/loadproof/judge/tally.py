@@ -118,9 +118,9 @@ class Tally:
         match event:
             case events.Tick():
                 self._take_tick(event)
-            case events.Usage() if self.zero is not None:
-                clock = event.at - self.zero
-                self.usage.setdefault(event.service, UsageTotals()).take(event, clock, self.duration, self.slots)
+            case events.Usage() if self.zero is not None and not self.tearing_down:
+                end = min(self.duration, self.stopped.clock if self.stopped else math.inf)
+                self.usage.setdefault(event.service, UsageTotals()).take(event, event.at - self.zero, end, self.slots)
             case events.LoadStarted():
                 self.zero = event.at + event.warmup_seconds
             case events.LoadStopped():

@@ -11,16 +11,17 @@ PEAKS = ("rss_peak", "fds_peak", "threads_peak", "children_peak")
 @dataclass
 class UsageTotals:
     peaks: dict[str, int] = field(default_factory=dict)
-    cpu_seconds: float = 0.0
+    cpu_seconds: float = 0.0  # With the drain, in which measured requests are still served.
     seconds: float = 0.0
+    _cpu_in_time: float = 0.0
     _last: tuple[float, float] | None = None
 
     @property
     def cpu(self) -> float | None:
-        """Its mean use, as a share of one core."""
-        return self.cpu_seconds / self.seconds if self.seconds else None
+        """Its mean use in the measured time, as a share of one core."""
+        return self._cpu_in_time / self.seconds if self.seconds else None
 
-    def take(self, usage: Usage, clock: float, duration: float, slots: Slots) -> None:
+    def take(self, usage: Usage, clock: float, end: float, slots: Slots) -> None:
         if clock >= 0:
             readings = (usage.rss_bytes, usage.descriptors, usage.threads, usage.children)
             for name, reading in zip(PEAKS, readings, strict=True):
@@ -35,5 +36,7 @@ class UsageTotals:
             if clock - before > 0.2:  # The kernel counts in hundredths, which is too coarse for less.
                 slots.gauge("cpu", usage.service, (before + clock) / 2, share)
             self.cpu_seconds += share * max(0.0, clock - max(before, 0.0))
-            self.seconds += max(0.0, min(clock, duration) - max(before, 0.0))
+            measured = max(0.0, min(clock, end) - max(before, 0.0))
+            self.seconds += measured
+            self._cpu_in_time += share * measured
         self._last = (clock, cpu_now)

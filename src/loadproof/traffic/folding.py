@@ -17,6 +17,7 @@ pack_sample = struct.Struct("dddd").pack
 KINDS = 8
 SHORTEST_SILENCE_SECONDS = 0.1
 
+_MOST_JITTER_SECONDS = 0.1
 _BUCKET_SPAN = 2**13
 _SECOND_SPAN = 2**23  # Room for the longest warm-up and the longest load.
 
@@ -31,6 +32,7 @@ class Folder:
         self._phases = [stage.phase for stage in stages]
         self._starts = np.array([stage.start for stage in stages[1:]])
         self._end = stages[-1].end
+        self._jitter_seconds = min(_MOST_JITTER_SECONDS, self._end / 100)
         self._fastest = np.full(series, np.inf)
         self._last_reply: dict[int, float] = {}
         self.cells: dict[tuple[int, int, str], Cell] = {}
@@ -59,7 +61,7 @@ class Folder:
 
         is_step = series < self._steps
         good = is_step & (kind == 0)
-        self._count_completions(series[good], latency[good], end[good])
+        self._count_completions(series[good], due[good], latency[good])
         self._find_silences(series[is_step], kind[is_step], sent[is_step], end[is_step], paused)
 
     def _keys(self, series: Integers, clock: Floats) -> Integers:
@@ -76,13 +78,15 @@ class Folder:
             self.cells[place] = Cell(*place, Requests())
         return self.cells[place].requests
 
-    def _count_completions(self, series: Integers, latency: Floats, end: Floats) -> None:
+    def _count_completions(self, series: Integers, due: Floats, latency: Floats) -> None:
         """Count replies by when they came, so that a backlog that clears in the drain is no throughput.
 
-        The step's quickest time is taken off, or a slow and steady service would seem to fall short.
+        The step's quickest time is taken off, or a slow and steady service would seem to fall short. A little
+        jitter is no backlog either: it must not decide whether the last requests count.
         """
         np.minimum.at(self._fastest, series, latency)
-        clock = end - self._fastest[series] - self._zero
+        queued = latency - self._fastest[series]
+        clock = due + np.where(queued > self._jitter_seconds, queued, 0.0) - self._zero
         keys, counts = np.unique(self._keys(series, clock)[clock < self._end], return_counts=True)
         for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
             self._cell(key).completed += count
