@@ -43,6 +43,12 @@ def stalling(start, seconds, usual_ms=2.0):
     return lambda due: usual_ms + (start + seconds - due) * 1000 * (start <= due < start + seconds)
 
 
+def overloaded(level):
+    """Ten seconds, of which the third and fourth are an overload."""
+    spans = ((0, 2, "baseline"), (2, 4, "overload"), (4, 10, "after"))
+    return [Stage(start, end, level, level, phase) for start, end, phase in spans]
+
+
 def history(samples, *, steps=("a",), users=None, seconds=10, stages=None, pauses=(), processes=(), **tick):
     stages = stages or [Stage(0, seconds, users or 1, users or 1, "baseline")]
     folder = Folder(stages, len(steps), len(steps) + 1, ZERO, closed=bool(users))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from loadproof.evidence.histogram import Histogram
 from loadproof.judge.latency import binomial_tail
-from tests.judge.histories import Judged, Sample, evenly, history, looping, stalling
+from tests.judge.histories import Judged, Sample, evenly, history, looping, overloaded, stalling
 
 P99 = "p99 < 100ms"
 
@@ -156,3 +156,22 @@ def test_a_hang_is_not_outvoted_by_the_requests_that_looping_users_sent_before_i
     judged = Judged(history(samples, users=5, seconds=9), *require, "p10 < 1s")
     assert judged.metrics["errors"] < 0.001
     assert (judged.verdict, judged.shut) == (verdict, ["no-hidden-stall"] * (verdict != "PASS"))
+
+
+@pytest.mark.parametrize(("seconds", "outcome"), [(3, "unknown"), (0.9, "pass")])
+def test_a_stall_counts_in_a_later_phase_only_if_it_reaches_it(seconds, outcome):
+    closed = history(looping(5, 10, stalling(3, seconds)), users=5, stages=overloaded(5))
+    assert Judged(closed, "p99(phase=after) < 100ms").outcome == outcome
+    firsts = [Sample(index / 100, stalling(3, seconds)(index / 100)) for index in range(1000)]
+    at_a_rate = history(
+        firsts + [Sample(first.end, 5, step=1) for first in firsts], steps=("a", "b"), stages=overloaded(100)
+    )
+    assert Judged(at_a_rate, "p99(step=b phase=after) < 100ms").outcome == outcome
+
+
+def test_users_who_hang_from_an_overload_on_do_not_pass_the_phase_after_it():
+    hang = looping(5, 3, lambda due: 1) + [Sample(3, 10_000, "timed_out")] * 5
+    judged = Judged(history(hang, users=5, stages=overloaded(5)))
+    assert (judged.verdict, judged.shut) == ("INCONCLUSIVE", ["load-delivered"])
+    assert 'nothing was sent in the phase "after"' in judged.reason
+    assert Judged(history(looping(5, 10, lambda due: 1), users=5, stages=overloaded(5))).verdict == "PASS"

@@ -8,7 +8,7 @@ from loadproof.judge.aborting import AbortWatch
 from loadproof.judge.metrics import METRICS
 from loadproof.judge.verdict import decide, no_serious_findings, with_acceptances, with_waivers
 from loadproof.language.criteria import parse_criterion
-from tests.judge.histories import Judged, Sample, evenly, history
+from tests.judge.histories import Judged, Sample, evenly, history, overloaded
 
 GOOD = evenly([5] * 1000)
 
@@ -82,6 +82,15 @@ def test_the_warm_up_and_the_overload_stay_out_of_implied_criteria():
     samples = [Sample(-0.001, 900, "failed"), Sample(0, 5), Sample(2.499, 5), Sample(2.5, 5, "failed")]
     judged = Judged(history(samples, stages=stages), "requests(phase=overload) == 1")
     assert (judged.verdict, judged.metrics["requests"], judged.metrics["max"]) == ("PASS", 3, 5)
+
+
+def test_an_overload_says_what_it_leaves_untested():
+    def untested(stages, *require):
+        return [text.partition(":")[0] for text in Judged(history(GOOD, stages=stages), *require).judgement.not_tested]
+
+    both = {"Errors under overload", "Whether the service comes back"}
+    assert both <= set(untested(overloaded(1)[:2], "errors(phase=baseline) < 1%"))
+    assert both.isdisjoint(untested(overloaded(1), "errors(phase=overload) < 50%"))
 
 
 def test_throughput_is_what_came_back_in_time_and_not_what_was_asked():

@@ -68,6 +68,11 @@ def _load_delivered(tally: Tally) -> Gate:
     if not tally.journeys:
         return Gate(name, "fail", "no journey began in the measured time. Run for longer")
     if tally.planned.closed:
+        loaded = {stage.phase for stage in tally.planned.stages if stage.first or stage.last}
+        for phase in tally.phases({}):
+            if phase in loaded and not tally.selected({"phase": phase}).count:
+                why = "every user was still waiting or thinking. Make it longer, or use a rate instead of users"
+                return Gate(name, "fail", f'nothing was sent in the phase "{phase}": {why}')
         users = counted(round(max(stage.last for stage in tally.planned.stages)), "user")
         return Gate(name, "pass", f"{users} ran {counted(tally.journeys, 'journey')} in {show_seconds(tally.duration)}")
     return Gate(name, "pass", f"{tally.journeys:,} of {counted(tally.journeys, 'journey')} started")

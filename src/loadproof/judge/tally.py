@@ -2,12 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from loadproof.evidence import events
 from loadproof.evidence.histogram import Histogram
-from loadproof.evidence.traffic import WARMUP, Ending, ErrorCount, Hindrance, Requests, Silence, Timings
+from loadproof.evidence.traffic import WARMUP, Ending, ErrorCount, Hindrance, Requests, Silence, Stage, Timings
 from loadproof.judge.timeline import Slots
 from loadproof.judge.usage import UsageTotals
 
@@ -165,7 +167,7 @@ class Tally:
             self.redirects[redirect.step, redirect.status, redirect.destination] += redirect.count
         for hindrance in tick.hindrances:
             self.hindrances[hindrance.kind, hindrance.cause] += hindrance.count
-        for silence in tick.silences:
+        for silence in (part for whole in tick.silences for part in _in_each_phase(whole, self.planned.stages)):
             self.silences[silence.step, silence.phase].add(silence.seconds * 1000)
             if silence.unanswered:
                 self.unanswered[silence.step, silence.phase].add(silence.seconds * 1000)
@@ -186,6 +188,16 @@ class Tally:
         known = self.errors.setdefault(key, ErrorCount(*key, 0))
         known.count += error.count
         known.sample = known.sample or error.sample
+
+
+def _in_each_phase(silence: Silence, stages: Sequence[Stage]) -> list[Silence]:
+    """A silence holds requests back in every phase that it reaches, and there they wait for the rest of it."""
+    parts = {silence.phase: silence}
+    end = silence.start + silence.seconds
+    for stage in stages:
+        if silence.start < stage.start < end and stage.phase not in parts:
+            parts[stage.phase] = replace(silence, phase=stage.phase, start=stage.start, seconds=end - stage.start)
+    return list(parts.values())
 
 
 def tally_of(stream: Iterable[events.Event]) -> Tally | None:

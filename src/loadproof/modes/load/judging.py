@@ -1,7 +1,7 @@
 """A load's evidence, judged."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from loadproof.evidence.events import Event, Terms
 from loadproof.evidence.result import Breakdown, CriterionResult, ErrorGroup, Figures, Redirect
@@ -9,7 +9,7 @@ from loadproof.judge import metrics
 from loadproof.judge.gates import load_gates
 from loadproof.judge.rulings import rule
 from loadproof.judge.tally import Tally, tally_of
-from loadproof.language.criteria import parse_criterion
+from loadproof.language.criteria import Criterion, parse_criterion
 from loadproof.language.text import counted
 from loadproof.language.units import show, show_seconds
 from loadproof.modes.load.blocks import blocks_of, subject_of
@@ -42,7 +42,7 @@ def judge(terms: Terms, stream: Iterable[Event], reproduce: str) -> Judgement:
         errors=errors,
         redirects=redirects,
         findings=list(findings(tally, reproduce)),
-        not_tested=list(_not_tested(tally, any(metrics.is_latency(each.metric) for each in stated))),
+        not_tested=list(_not_tested(tally, stated)),
         blocks=list(blocks_of(tally, figures, breakdown, redirects)),
     )
 
@@ -91,10 +91,15 @@ def _redirects(tally: Tally) -> list[Redirect]:
     return [Redirect(*key, count) for key, count in counts.most_common()]
 
 
-def _not_tested(tally: Tally, limits_latency: bool) -> Iterator[str]:
+def _not_tested(tally: Tally, stated: Sequence[Criterion]) -> Iterator[str]:
     planned = tally.planned
-    if not limits_latency:
+    if not any(metrics.is_latency(each.metric) for each in stated):
         yield 'Latency: no criterion limits it. Add one, such as "p99 < 200ms".'
+    limited = {phase for each in stated if each.metric == "errors" for phase in tally.phases(each.filters)}
+    if "overload" in set(tally.phases({})) - limited:
+        yield 'Errors under overload: no criterion limits them. Add one, such as "errors(phase=overload) < 50%".'
+    if planned.stages[-1].phase == "overload":
+        yield "Whether the service comes back: no stage follows the overload."
     if unchecked := [step.name for step in planned.steps if not step.checks_body and step.switched_on]:
         names = list(dict.fromkeys(unchecked))
         yield f"The content of replies to {', '.join(names[:5])}{' and others' * (len(names) > 5)}: no expect reads it."
