@@ -17,17 +17,18 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.installed-dev .venv/locust/.installed
+bench: .venv/.installed-bench .venv/locust/.installed
 	PATH="$$PATH:$(CURDIR)/.venv/locust/bin" $(BIN)/python -m bench $(ARGS)
 
 schema: .venv/.installed
 	$(BIN)/loadproof schema > docs/plan.schema.json
 
-# Pins the newest versions that pyproject.toml admits.
+# Pins the newest versions that pyproject.toml admits. Run it with Python 3.11.
+# The last numpy for that has no wheel for 3.15, where its pin would call for a compiler.
 constraints:
 	$(PYTHON) -m venv --clear .venv/newest
-	.venv/newest/bin/python -m pip install --quiet --editable '.[dev]'
-	.venv/newest/bin/python -m pip freeze --exclude-editable > constraints.txt
+	.venv/newest/bin/python -m pip install --quiet --editable '.[dev,bench]'
+	.venv/newest/bin/python -m pip freeze --exclude-editable | sed '/^numpy==/s/$$/; python_version < "3.15"/' > constraints.txt
 	rm -rf .venv/newest
 
 clean:
@@ -43,6 +44,10 @@ $(BIN)/python:
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python $(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/.installed
+
+.venv/.installed-bench: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python $(INSTALL) --editable '.[bench]'
 	@touch $@ .venv/.installed
 
 # Locust patches the standard library and plugs into pytest, so it gets an environment of its own.

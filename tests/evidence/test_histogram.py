@@ -2,8 +2,8 @@ import math
 from random import Random
 
 import msgspec
+import numpy as np
 import pytest
-from hdrh.histogram import HdrHistogram
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -40,14 +40,9 @@ def test_no_samples_is_no_figure():
     assert (Histogram().quantile(0.5), Histogram().mean) == (None, None)
 
 
-def test_it_agrees_with_hdrhistogram():
+def test_it_agrees_with_numpys_exact_quantiles():
     random = Random(1)
-    micros = [round(random.lognormvariate(9, 1.5)) + 1 for _ in range(20_000)]
-    theirs = HdrHistogram(1, 10**10, 3)
-    for value in micros:
-        theirs.record_value(value)
-    ours = Histogram.of(value / 1000 for value in micros)
-    for percentile in (50, 90, 99, 99.9):
-        assert ours.quantile(percentile / 100) * 1000 == pytest.approx(
-            theirs.get_value_at_percentile(percentile), 0.007
-        )
+    values = [random.lognormvariate(2, 1.5) for _ in range(20_000)]
+    ours = Histogram.of(values)
+    for quantile in (0.5, 0.9, 0.99, 0.999):
+        assert ours.quantile(quantile) == pytest.approx(np.quantile(values, quantile, method="inverted_cdf"), 0.0055)
