@@ -129,6 +129,12 @@ def test_requests_that_were_open_when_the_record_ends_count():
     assert (judged.verdict, judged.metrics["unfinished"], judged.metrics["max"]) == ("INCONCLUSIVE", 30, 2000)
 
 
+def test_a_load_that_was_stopped_in_its_drain_is_no_pass():
+    judged = Judged([*history(GOOD), events.LoadStopped(clock=10.1)])
+    assert (judged.verdict, judged.shut) == ("INCONCLUSIVE", ["load-delivered"])
+    assert "its last replies" in judged.reason
+
+
 def test_a_missing_tick_is_no_pass():
     evidence = history(GOOD)
     evidence[-1].number = 1

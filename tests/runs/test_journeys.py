@@ -202,6 +202,11 @@ def test_the_teardown_goes_on_past_a_failure_and_names_what_is_left(loadproof, s
     assert "Waived: wiped nightly" in waived.ended(0).out
 
 
+def test_a_service_that_the_teardown_brings_down_fails_the_run(loadproof):
+    ran = loadproof.run(plan_for("app", "/", teardown=[{"get": "/exit?at=0"}, {"think": "0.1s"}, {"get": "/"}]))
+    assert ran.ended(1).criterion("no service exits")["reason"] == "app exited with code 7"
+
+
 def test_a_service_on_a_unix_socket(loadproof):
     service = {"run": [sys.executable, SERVER, "{{run.scratch}}/s"], "socket": "{{run.scratch}}/s", "ready": "/"}
     assert loadproof.run(plan_for("app", "/redirect?to=/a", services={"app": service})).ended(0).metrics["good"] == 20

@@ -101,6 +101,7 @@ class _Experiment:
         finally:
             if workload.teardown:
                 await self._tear_down(workload)
+                rig.observe()  # The teardown may have brought a service down.
 
     async def _load(self, workload: Workload, rig: Rig) -> None:
         context, workers = self._context, self._planned.workers

@@ -63,6 +63,8 @@ def _load_delivered(tally: Tally) -> Gate:
     if not tally.ran_in_full:
         if not tally.elapsed:
             return Gate(name, "fail", "no data: the load stopped before the measured time began")
+        if tally.stopped and tally.stopped.clock >= tally.duration:
+            return Gate(name, "fail", "the load was stopped while its last replies were awaited")
         ran = f"{show_seconds(round(tally.elapsed, 1))} of {show_seconds(tally.duration)}"
         return Gate(name, "fail", f"the load's record ends after {ran}")
     if not tally.journeys:
