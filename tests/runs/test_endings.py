@@ -16,6 +16,15 @@ LONG = {"rate": "50/s", "duration": "60s", "timeout": "60s"}
 STUBBORN = {"app": {"run": f"(setsid sleep 999 &); {sys.executable} {SERVER}"}}
 
 
+@pytest.fixture
+def hang_ups():
+    """Commands inherit an ignored SIGHUP, as they would if the tests ran under nohup."""
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, before)
+
+
+@pytest.mark.usefixtures("hang_ups")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_gives_a_partial_result_that_is_no_pass_and_tears_down(loadproof, server, number):
     process = loadproof.begin(plan_for(server.url, "/", load=LONG, teardown=[{"post": "/done"}]), until='"Tick"')
@@ -23,6 +32,14 @@ def test_an_interrupt_gives_a_partial_result_that_is_no_pass_and_tears_down(load
     ran = loadproof.finish(process).ended(130)
     assert (ran.result["verdict"], ran.result["interrupted"]) == ("INCONCLUSIVE", True)
     assert (ran.metrics["good"], server.count("/done")) == (server.count("/"), 1)
+
+
+def test_under_nohup_a_run_outlives_a_hang_up(loadproof, server):
+    loadproof.write(plan_for(server.url, "/", load={"rate": "50/s", "duration": "3s"}))
+    process = loadproof.start("run", prefix=["nohup"])
+    wait_for(server.count)
+    process.send_signal(signal.SIGHUP)
+    assert loadproof.finish(process).ended(0).metrics["good"] == server.count() == 150
 
 
 def test_ctrl_c_with_every_request_open_drains_within_a_bound(loadproof):
