@@ -8,7 +8,6 @@ from itertools import accumulate
 from math import inf
 from time import monotonic
 
-from loadproof.traffic.alarms import Alarms
 from loadproof.traffic.checks import Values
 from loadproof.traffic.recorder import Recorder
 from loadproof.traffic.schedule import arrivals, peak_users, shifts
@@ -16,6 +15,7 @@ from loadproof.traffic.steps import Step, pause_seconds
 from loadproof.traffic.users import Crew, User
 from loadproof.traffic.visitor import ENDED, EXHAUSTED, Visitor
 from loadproof.traffic.workload import Workload
+from loadproof.wire.alarms import Alarms
 
 LATE_GRACE_SECONDS = 1.0  # After the load's end, how long journeys that fell behind may still start.
 _BACK_OFF_SECONDS = 0.1  # For a looping user who was held up on this side.

@@ -11,7 +11,6 @@ from time import monotonic
 from typing import Protocol
 
 from loadproof.evidence.traffic import Hindrance
-from loadproof.traffic.alarms import Alarms
 from loadproof.traffic.checks import Values
 from loadproof.traffic.data import OutOfDataError
 from loadproof.traffic.folding import KINDS, pack_sample
@@ -19,6 +18,7 @@ from loadproof.traffic.recorder import Recorder
 from loadproof.traffic.replies import Trouble, sample_of, trouble_from, trouble_with
 from loadproof.traffic.steps import Journey, Step, pause_seconds
 from loadproof.traffic.users import Crew, User
+from loadproof.wire.alarms import Alarms
 from loadproof.wire.client import Client
 from loadproof.wire.failures import Failure
 from loadproof.wire.head import Head
