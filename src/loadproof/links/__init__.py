@@ -1,0 +1,1 @@
+"""Links: proxies between a caller and a service, where network faults happen."""

@@ -1,0 +1,1 @@
+"""Links that carry streams, and what can be done to any stream."""

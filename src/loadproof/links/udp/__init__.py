@@ -1,0 +1,1 @@
+"""Links that carry datagrams, DNS among them."""
