@@ -6,19 +6,26 @@ It ends at once when its input closes, so no link and no effect outlives the run
 import asyncio
 import os
 import sys
+from collections.abc import Callable
 
 import msgspec
 import uvloop
 
 from loadproof.language.problems import no_such
-from loadproof.links.effects import LinkError
+from loadproof.links.effects import LinkError, LinkSpec
+from loadproof.links.http.link import HttpLink
 from loadproof.links.link import Link
 from loadproof.links.messages import Answer, Apply, Open, Order
 from loadproof.links.process import prepare_process
 from loadproof.links.tcp.link import StreamLink
+from loadproof.links.udp.link import DatagramLink
 from loadproof.wire.alarms import Alarms
 
-_KINDS = {"tcp": StreamLink, "http": StreamLink}
+_KINDS: dict[str, Callable[[LinkSpec, str, int, Alarms], Link]] = {
+    "tcp": StreamLink,
+    "http": HttpLink,
+    "udp": DatagramLink,
+}
 
 
 def _obey(order: Order, links: dict[str, Link], alarms: Alarms) -> Answer:

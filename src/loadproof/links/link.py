@@ -12,7 +12,7 @@ from loadproof.wire.alarms import Alarms
 class Link(ABC):
     port: int
 
-    def __init__(self, spec: LinkSpec, host: str, seed: int, alarms: Alarms) -> None:
+    def __init__(self, spec: LinkSpec, seed: int, alarms: Alarms) -> None:
         self.spec = spec
         self.alarms = alarms
         self.faults: dict[str, Fault[Any]] = {}

@@ -35,7 +35,7 @@ class Flow:
     def __init__(self, source: Side, sink: Side, finish: Callable[[End], None]) -> None:
         self.finish = finish  # Ends the whole connection at once.
         self.blocked = False
-        self.on_clear: Callable[[], None] | None = None
+        self.on_clear: Callable[[], object] | None = None
         self._source = source
         self._sink = sink
         self._stages: list[Stage] = []

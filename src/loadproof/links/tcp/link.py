@@ -34,7 +34,7 @@ class StreamLink(Link):
     }
 
     def __init__(self, spec: LinkSpec, host: str, seed: int, alarms: Alarms) -> None:
-        super().__init__(spec, host, seed, alarms)
+        super().__init__(spec, seed, alarms)
         self._addresses = candidates(spec.upstream.host)
         self._connections: dict[Connection, None] = {}  # In the order of their arrival, which the draws follow.
         self._opening: set[asyncio.Task[None]] = set()
