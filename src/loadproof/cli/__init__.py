@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from loadproof.cli.proxy import proxy
+
 Command = Callable[..., None]
 
 
@@ -52,7 +54,7 @@ def main() -> None:
 @click.option("--print-plan", is_flag=True, help="Print its plan, and run nothing.")
 @_running_options
 def demo(print_plan: bool, **flags: Any) -> None:
-    """Load a built-in shop, to see what a run is like."""
+    """Load a built-in shop, slow its dependency and crash it."""
     plan = Path(__file__).parent.parent / "demo" / "plan.yaml"
     if print_plan:
         click.echo(plan.read_text(encoding="utf-8"), nl=False)
@@ -65,7 +67,7 @@ def demo(print_plan: bool, **flags: Any) -> None:
 @main.command()
 @click.argument("plan", type=Path, default=Path("loadproof.yaml"))
 @click.option("--only", multiple=True, metavar="TEST", help="Run only this entry of tests:.")
-@click.option("--dry-run", is_flag=True, help="Check the plan and print it as it would run. Start nothing.")
+@click.option("--dry-run", is_flag=True, help="Print the plan as it would run, and its faults. Start nothing.")
 @_running_options
 def run(plan: Path, **flags: Any) -> None:
     """Run a plan file. The default is loadproof.yaml."""
@@ -108,6 +110,21 @@ def report(run: str | None, out: Path | None, as_json: bool) -> None:
     from loadproof.cli.actions import report_run
 
     sys.exit(report_run(run, out, as_json))
+
+
+@main.command()
+@click.argument("run", required=False)
+def stop(run: str | None) -> None:
+    """The kill switch: end your runs, undo their faults, and clear what dead runs left.
+
+    RUN is a folder, an id or a number. The default is all of yours on this machine.
+    """
+    from loadproof.cli.stopping import stop
+
+    sys.exit(stop(run))
+
+
+main.add_command(proxy)
 
 
 @main.command()

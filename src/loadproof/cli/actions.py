@@ -13,6 +13,8 @@ import click
 from loadproof.evidence.display import Account
 from loadproof.evidence.folder import DEFAULT_STORE, RunFolder, numbered_runs
 from loadproof.evidence.result import EXIT_CODES
+from loadproof.evidence.secrets import Masker
+from loadproof.experiment.schedule import timeline_lines
 from loadproof.language.problems import PlanError, Problem, no_such
 from loadproof.plan.parsing import read_document
 from loadproof.plan.tree import Document
@@ -21,7 +23,7 @@ from loadproof.report.console import discard
 from loadproof.report.live import LiveView
 from loadproof.report.terminal import print_summary
 from loadproof.runner.accounts import publish
-from loadproof.runner.reading import Changes, check
+from loadproof.runner.reading import Changes, Checked, check
 from loadproof.runner.running import Options, execute, masker_for
 
 
@@ -53,14 +55,21 @@ def run_document(document: Document, problems: Iterable[Problem], command: Seque
         if flags.as_json:
             plans = [plan_values(each.tree, masker) for each in checked.runs]
             click.echo(json.dumps(plans if checked.tests else plans[0], indent=2))
+            click.echo("".join(_timeline(each, masker) for each in checked.runs), nl=False, err=True)
         else:
-            click.echo("---\n".join(plan_text(each.tree, masker) for each in checked.runs), nl=False)
+            texts = (plan_text(each.tree, masker) + _timeline(each, masker) for each in checked.runs)
+            click.echo("---\n".join(texts), nl=False)
         if flags.dry_run:
             click.echo("The plan has no problems. Nothing was started.", err=True)
         return 0
     with closing(LiveView(sys.stderr)) as live:
         account = execute(checked, changes, Options(command, flags.seed, flags.workers, flags.out), live.take)
     return _show(account, flags.as_json, account.result.exit_code)
+
+
+def _timeline(checked: Checked, masker: Masker | None) -> str:
+    """As comments, so that the output is still a plan."""
+    return "".join(f"# {line}\n" for line in timeline_lines(checked.plan, checked.folder, masker)) if masker else ""
 
 
 def report_run(name: str | None, out: Path | None, as_json: bool) -> int:

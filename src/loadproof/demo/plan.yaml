@@ -8,9 +8,11 @@ services:
     run: ["{{run.python}}", -m, loadproof.demo.shop]
     env:
       SHOP_DATABASE: "{{run.scratch}}/shop.db"
-      STOCK_PORT: "{{services.stock.port}}"
+      STOCK_PORT: "{{links.to-stock.port}}"
     needs: [stock]
     ready: /health
+links:
+  to-stock: {to: stock}
 target: shop
 
 identities:
@@ -52,12 +54,19 @@ journeys:
 teardown:
   - delete: /orders/{{order}}   # once for each order that a journey saved
 
-load: {rate: 100/s, arrivals: poisson, warmup: 2s, duration: 10s}
+load: {rate: 100/s, arrivals: poisson, warmup: 1s, duration: 16s}
 
+faults:
+  - {name: slow-stock, type: latency, link: to-stock, delay: 300ms, jitter: 50ms, at: 3s, duration: 3s}
+  - {name: crash, type: kill, service: shop, at: 10s, duration: 1s}
+
+healthy:
+  - p95 < 150ms
+  - errors < 1%
 require:
-  - p99 < 500ms
-  - p95(step=checkout) < 250ms
-  - throughput > 150/s
+  - p99(phase=baseline) < 500ms
+  - errors(fault=slow-stock) < 1%      # slow, but nobody is turned away
+  - recovery < 3s
   - rss_peak(service=shop) < 200MiB
 abort_if:
-  - errors > 50% for 3s
+  - errors > 50% for 5s

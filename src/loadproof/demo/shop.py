@@ -24,7 +24,7 @@ def _database() -> sqlite3.Connection:
     database = sqlite3.connect(os.environ["SHOP_DATABASE"], check_same_thread=False, isolation_level=None)
     database.row_factory = sqlite3.Row
     database.execute("PRAGMA synchronous = OFF")
-    database.execute("PRAGMA journal_mode = MEMORY")
+    database.execute("PRAGMA journal_mode = WAL")
     return database
 
 

@@ -35,6 +35,7 @@ class Series:
     values: tuple[float | None, ...]
     is_reference: bool = False  # Something to compare with, such as the planned rate.
     is_trouble: bool = False
+    is_main: bool = False  # One of the few that a terminal has room for.
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Band:
     start: float
     end: float
     is_trouble: bool = False
+    lane: str = ""  # The name of something that was done to the service, such as a fault.
+    is_aftermath: bool = False  # Of that.
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,20 @@ class Code:
     text: str
 
 
-Block = Headline | Table | Timeline | Distribution | Code
+@dataclass(frozen=True)
+class Remark:
+    label: str
+    text: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Remarks:
+    title: str
+    remarks: tuple[Remark, ...]
+
+
+Block = Headline | Remarks | Table | Timeline | Distribution | Code
 
 
 @dataclass(frozen=True)

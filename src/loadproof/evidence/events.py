@@ -35,6 +35,18 @@ class StepName(Struct, frozen=True):
     switched_on: bool = True
 
 
+class PlannedFault(Struct, frozen=True):
+    name: str
+    type: str
+    target: str  # A link, a service or a file; empty for a command.
+    at: float
+    duration: float
+    levels: list[str]  # Its settings, in each step of its ramp or just once.
+    alters_replies: bool = False  # It rewrites what the load itself gets.
+    has_own_proof: bool = True
+    switched_on: bool = True  # Its probability is not 0.
+
+
 class LoadPlanned(Record):
     target: str
     closed: bool  # Looping users, as opposed to arrivals at a rate.
@@ -43,6 +55,7 @@ class LoadPlanned(Record):
     journeys: list[str]
     processes: list[str]  # Services, and processes that are only watched.
     workers: int
+    faults: list[PlannedFault] = msgspec.field(default_factory=list)
 
 
 class ServiceStarting(Record):
@@ -60,6 +73,7 @@ class ServiceExited(Record):
     service: str
     how: str
     log_tail: str = ""
+    fault: str = ""  # The one that ended it, if any did.
 
 
 class Usage(Record):
@@ -71,6 +85,16 @@ class Usage(Record):
     descriptors: int | None
     threads: int
     children: int
+
+
+class LinksUsage(Record):
+    """One sample of the process that carries the links."""
+
+    cpu_seconds: float
+
+
+class LinksLost(Record):
+    pass
 
 
 class LoggingIn(Record):
@@ -103,6 +127,38 @@ class Tick(Record):
     cpu_share: float = 0.0
     loop_lag: Histogram = msgspec.field(default_factory=Histogram)
     last: bool = False
+
+
+class HealthChecked(Record):
+    """The steady state, just before the first fault. Unless it holds, nothing is injected."""
+
+    holds: bool
+    reason: str
+    criteria: list[str]
+    derived: list[str]  # Those of them that were made from the baseline, for want of the plan's own.
+
+
+class FaultApplied(Record):
+    """A fault is about to begin, or to go on to the next step of its ramp. This and its end are the run's marks."""
+
+    fault: str
+    level: int
+    clock: float
+
+
+class FaultEnded(Record):
+    fault: str
+    clock: float
+    touched: bool
+    proof: str
+
+
+class FaultUndone(Record):
+    """All that the undo set going has ended, well or not."""
+
+    fault: str
+    residue: str = ""
+    log_tail: str = ""
 
 
 class WorkerLost(Record):
@@ -151,10 +207,16 @@ Event = (
     | ServiceReady
     | ServiceExited
     | Usage
+    | LinksUsage
+    | LinksLost
     | LoggingIn
     | LoginFailed
     | LoadStarted
     | Tick
+    | HealthChecked
+    | FaultApplied
+    | FaultEnded
+    | FaultUndone
     | WorkerLost
     | LoadStopped
     | Aborted

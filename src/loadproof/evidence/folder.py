@@ -48,6 +48,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._evidence = path / "evidence.jsonl"
+        self.stop_request = path / ".stop"  # `loadproof stop` makes this file, and the runner removes it.
 
     @classmethod
     def create(cls, store: Path, name: str) -> "RunFolder":

@@ -71,6 +71,29 @@ class Redirect(Struct, frozen=True):
     count: int
 
 
+class RampStepResult(Struct, frozen=True):
+    settings: str
+    outcome: Outcome  # Of `healthy`.
+    reason: str
+    metrics: Figures
+
+
+class FaultResult(Struct, frozen=True, kw_only=True):
+    """A fault that was applied. `start` and `end` count from the end of the warm-up."""
+
+    name: str
+    type: str
+    target: str
+    start: float
+    end: float | None
+    touched: bool
+    proof: str
+    residue: str | None
+    recovery: float | None
+    summary: str
+    ramp: list[RampStepResult]
+
+
 class Artifact(Struct, frozen=True):
     kind: str
     path: str
@@ -93,6 +116,7 @@ class Result(Struct, frozen=True, kw_only=True):
     breakdown: list[Breakdown] = msgspec.field(default_factory=list)
     errors: list[ErrorGroup] = msgspec.field(default_factory=list)
     redirects: list[Redirect] = msgspec.field(default_factory=list)
+    faults: list[FaultResult] = msgspec.field(default_factory=list)
     findings: list[Finding] = msgspec.field(default_factory=list)
     not_tested: list[str] = msgspec.field(default_factory=list)
     artifacts: list[Artifact] = msgspec.field(default_factory=list)

@@ -16,6 +16,12 @@ Hindrance = Literal["late", "descriptors", "ports", "memory", "data", "raised"]
 
 WARMUP = "warmup"
 
+# A mark is a moment at which a fault began, stepped up or ended. A request has two counts of them: those that had
+# passed when it was due, and when it ended. So the judge can tell which faults it overlapped.
+Marks = tuple[int, int]
+UNMARKED: Marks = (0, 0)
+FINE_SECONDS = 10  # For this long after a mark, a cell holds a tenth of a second.
+
 
 class Stage(Struct, frozen=True):
     """A stretch of load whose level (journeys a second, or users) runs straight from `first` to `last`."""
@@ -65,7 +71,7 @@ class Requests(Struct, omit_defaults=True):
         self.completed += other.completed
 
 
-class Cell(Struct):
+class Cell(Struct, omit_defaults=True):
     """The requests of one series that were due in one second and phase.
 
     Steps are the first series, in the plan's order. Whole journeys follow.
@@ -75,14 +81,17 @@ class Cell(Struct):
     second: int
     phase: str
     requests: Requests
+    tenth: int = 0
+    marks: Marks = UNMARKED
 
 
-class ErrorCount(Struct):
+class ErrorCount(Struct, omit_defaults=True):
     step: int
     ending: Ending
     cause: str
     count: int
     sample: str = ""
+    marks: Marks = UNMARKED
 
 
 class RedirectCount(Struct):

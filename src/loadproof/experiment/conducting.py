@@ -1,4 +1,4 @@
-"""One experiment from start to end: a fresh rig, the login, the load, the teardown."""
+"""One experiment from start to end: a fresh rig, the login, the load with its faults, the teardown."""
 
 import asyncio
 from collections.abc import Sequence
@@ -7,9 +7,12 @@ from time import monotonic
 from loadproof.evidence import events
 from loadproof.experiment.compiling import compile_workload
 from loadproof.experiment.context import Context, first_of
+from loadproof.experiment.injecting import Injector
 from loadproof.experiment.preflight import network_settings
+from loadproof.experiment.schedule import planned_faults
 from loadproof.experiment.shape import cores, stages_of, worker_count
 from loadproof.judge.aborting import AbortWatch
+from loadproof.judge.baseline import BaselineWatch
 from loadproof.language.criteria import Criterion
 from loadproof.plan.sections import SharedSections
 from loadproof.plan.steps import Step
@@ -34,7 +37,7 @@ async def conduct(plan: SharedSections, abort_if: Sequence[Criterion], context: 
         async with fresh_rig(
             plan,
             folder=context.plan_folder,
-            logs=context.run_folder / "logs",
+            run_folder=context.run_folder,
             run_values={"id": context.run_id, "seed": context.seed},
             masker=context.masker,
             emit=experiment.emit,
@@ -65,6 +68,7 @@ def _planned(plan: SharedSections, context: Context) -> events.LoadPlanned:
         journeys=list(plan.journeys),
         processes=[*plan.services, *plan.watch],
         workers=worker_count(plan, stages, context.workers, cores()),
+        faults=planned_faults(plan, context.masker),
     )
 
 
@@ -79,10 +83,12 @@ class _Experiment:
         self._watch = watch
         self._context = context
         self._halt = asyncio.Event()
+        self._baseline = BaselineWatch(plan.healthy, planned)
 
     def emit(self, event: events.Event) -> None:
         self._context.emit(event)
-        if isinstance(event, events.WorkerLost):
+        self._baseline.take(event)
+        if isinstance(event, events.WorkerLost | events.LinksLost):
             self._halt.set()
         elif not self._halt.is_set() and (aborted := self._watch.take(event)):
             self._context.emit(aborted)
@@ -91,19 +97,20 @@ class _Experiment:
     async def run(self, rig: Rig) -> None:
         context = self._context
         network = Network(network_settings(self._plan, rig.scope, context.plan_folder))
+        injector = Injector(rig, context, self.emit, self._halt)
+        await injector.prepare()
         await first_of(rig.start(network), context.stop.wait())
         if context.stop.is_set():
             return
-        origins = {name: service.origin for name, service in rig.services.items()}
-        workload = compile_workload(self._plan, rig.scope, origins, context.plan_folder, context.seed)
+        workload = compile_workload(self._plan, rig.scope, rig.origins, context.plan_folder, context.seed)
         try:
-            await self._load(workload, rig)
+            await self._load(workload, rig, injector)
         finally:
             if workload.teardown:
                 await self._tear_down(workload)
                 rig.observe()  # The teardown may have brought a service down.
 
-    async def _load(self, workload: Workload, rig: Rig) -> None:
+    async def _load(self, workload: Workload, rig: Rig, injector: Injector) -> None:
         context, workers = self._context, self._planned.workers
         if workload.login:
             users = max(stage.last for stage in workload.stages) if workload.closed else max(workload.sessions, workers)
@@ -118,7 +125,11 @@ class _Experiment:
             pool.tell(Go(zero))
             self.emit(events.LoadStarted(warmup_seconds=lead))
             rig.observe()
-            await self._await_end(pool, zero, workload)
+            injector.start(pool, zero, self._baseline)
+            try:
+                await self._await_end(pool, zero, workload)
+            finally:
+                await injector.finish()
             rig.observe()
 
     async def _await_end(self, pool: Pool, zero: float, workload: Workload) -> None:

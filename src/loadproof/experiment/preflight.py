@@ -3,6 +3,7 @@
 import os
 import ssl
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from loadproof.plan.references import built_in_shape, fields_in, mistakes_in
 from loadproof.plan.sections import SharedSections
 from loadproof.plan.steps import Content
 from loadproof.plan.tree import Flaw, Keys
+from loadproof.rig.links import upstream_of
 from loadproof.wire.network import Settings, tls_context
 
 MAX_FILE_BYTES = 64 * 2**20  # For a body or a template. Data files can be of any size.
@@ -29,13 +31,19 @@ def network_settings(plan: SharedSections, scope: Scope, folder: Path) -> Settin
 
 
 def preflight(plan: SharedSections, folder: Path, guarded: bool) -> Iterator[Flaw]:
-    scope = _stand_in(built_in_shape(plan, {})) | {"env": os.environ}
-    for service in scope["services"].values():
-        service |= {"host": "127.0.0.1", "url": "http://127.0.0.1:1"}
+    scope = _scope_of(plan)
     yield from _check_addresses(plan, scope, folder, guarded)
+    yield from _check_links(plan, scope, folder, guarded)
     yield from _check_data(plan, folder)
     yield from _check_files(plan, folder)
     yield from _check_tls(plan, scope, folder)
+
+
+def _scope_of(plan: SharedSections) -> Scope:
+    scope: dict[str, Any] = _stand_in(built_in_shape(plan, {})) | {"env": os.environ}
+    for place in (*scope["services"].values(), *scope["links"].values()):
+        place |= {"host": "127.0.0.1", "url": "http://127.0.0.1:1"}
+    return scope
 
 
 def _stand_in(shape: Any) -> Any:
@@ -56,7 +64,9 @@ def _is_sound(text: str, scope: Scope) -> bool:
 
 def _check_addresses(plan: SharedSections, scope: Scope, folder: Path, guarded: bool) -> Iterator[Flaw]:
     allowed = [entry for entry in plan.allow if _is_allowance(entry)]
-    origins = {name: Origin("http", "127.0.0.1", 1) for name in plan.services}
+    origins = {name: Origin("http", "127.0.0.1", 1) for name in (*plan.services, *plan.links)}
+    if plan.target in plan.links and plan.links[plan.target].protocol == "udp":
+        yield Flaw(("target",), "this link is udp, and the load is HTTP. Name another.")
     try:
         if not _is_sound(plan.target or "", scope):
             return
@@ -64,7 +74,7 @@ def _check_addresses(plan: SharedSections, scope: Scope, folder: Path, guarded: 
     except MissingValueError:
         return
     except ValueError as error:
-        yield Flaw(("target",), str(error), ("services",))
+        yield Flaw(("target",), str(error), ("services", "links"))
         return
     if base and guarded and not permits(base.origin, allowed):
         yield Flaw(("target",), refusal(base.origin))
@@ -78,6 +88,33 @@ def _check_addresses(plan: SharedSections, scope: Scope, folder: Path, guarded: 
                 continue
             if guarded and (not base or origin != base.origin) and not permits(origin, allowed):
                 yield Flaw(place, refusal(origin))
+
+
+def link_upstreams(plan: SharedSections, folder: Path) -> dict[str, Origin]:
+    """Where each sound link leads, as far as that is known before the rig exists."""
+    found = {}
+    for name, link in plan.links.items():
+        with suppress(ValueError, MissingValueError):
+            found[name] = upstream_of(link, _scope_of(plan), _service_origins(plan), folder)
+    return found
+
+
+def _service_origins(plan: SharedSections) -> dict[str, Origin]:
+    return {name: Origin(each.scheme, "127.0.0.1", 1, each.socket or "") for name, each in plan.services.items()}
+
+
+def _check_links(plan: SharedSections, scope: Scope, folder: Path, guarded: bool) -> Iterator[Flaw]:
+    for name, link in plan.links.items():
+        if _is_sound(link.to, scope):
+            try:
+                origin = upstream_of(link, scope, _service_origins(plan), folder)
+            except MissingValueError:
+                continue
+            except ValueError as error:
+                yield Flaw(("links", name, "to"), str(error), ("services",))
+                continue
+            if guarded and not permits(origin, filter(_is_allowance, plan.allow)):
+                yield Flaw(("links", name, "to"), refusal(origin))
 
 
 def _is_allowance(entry: str) -> bool:

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from loadproof.evidence.events import Aborted, Event, LoadPlanned, Tick, Usage
+from loadproof.evidence.events import Aborted, Event, FaultApplied, FaultEnded, LoadPlanned, Tick, Usage
 from loadproof.evidence.histogram import Histogram
-from loadproof.evidence.traffic import WARMUP, Requests
+from loadproof.evidence.traffic import UNMARKED, WARMUP, Marks, Requests
 from loadproof.judge.metrics import REQUEST_METRICS, is_latency
 from loadproof.judge.rulings import figure_for
 from loadproof.judge.tally import Tally
@@ -40,6 +40,8 @@ class AbortWatch:
     def take(self, event: Event) -> Aborted | None:
         if isinstance(event, Usage):
             self._usage[event.service] = event
+        elif isinstance(event, FaultApplied | FaultEnded):
+            self._names.take(event)
         if not isinstance(event, Tick) or event.last or not self._conditions:
             return None
         self._round.append(event)
@@ -64,6 +66,8 @@ class AbortWatch:
         filters = condition.filters
         if condition.metric in _OF_PROCESSES:
             samples = (usage for name, usage in self._usage.items() if filters.get("service", name) == name)
+            if not self._is_in(filters):
+                return None
             readings = (getattr(usage, _OF_PROCESSES[condition.metric]) for usage in samples)
             return max((reading for reading in readings if reading is not None), default=None)
         requests = self._recent(ticks, filters, with_open=is_latency(condition.metric))
@@ -78,14 +82,21 @@ class AbortWatch:
 
     def _is_in(self, filters: Mapping[str, str]) -> bool:
         current = [stage.phase for stage in self._names.planned.stages if stage.start <= self._clock][-1]
+        current = self._phase(current, (len(self._names.faults.clocks),) * 2)
         return filters.get("phase", current) == current
+
+    def _phase(self, of_stage: str, marks: Marks) -> str:
+        """Where a recovery ends is not known yet, so it counts as `after`."""
+        if marks == UNMARKED or of_stage == WARMUP:
+            return of_stage
+        return "fault" if self._names.faults.is_hit(marks) else "overload" if of_stage == "overload" else "after"
 
     def _recent(self, ticks: list[Tick], filters: Mapping[str, str], with_open: bool) -> Requests:
         steps = set(self._names.steps(filters))
-        phases = self._names.phases(filters) + ([] if "phase" in filters else [WARMUP])
         requests = Requests()
         for cell in (cell for tick in ticks for cell in tick.cells):
-            if cell.series in steps and cell.phase in phases:
+            phase = self._phase(cell.phase, cell.marks)
+            if cell.series in steps and filters.get("phase", phase) == phase:
                 requests.absorb(cell.requests)
         requests.latency = requests.unlagged  # An abort fails the service, so our own lag must not cause one.
         for tick in ticks:

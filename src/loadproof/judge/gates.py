@@ -7,7 +7,7 @@ from loadproof.evidence.traffic import Hindrance
 from loadproof.judge import stalls
 from loadproof.judge.latency import Doubt, Ruling
 from loadproof.judge.metrics import is_latency
-from loadproof.judge.tally import Tally
+from loadproof.judge.tally import TROUBLED_PHASES, Tally
 from loadproof.language.criteria import Criterion, quantile_of
 from loadproof.language.text import counted
 from loadproof.language.units import show, show_seconds
@@ -61,6 +61,8 @@ def _load_delivered(tally: Tally) -> Gate:
         )
         return Gate(name, "fail", f"{counted(tally.unsent, 'journey')} unsent, {tally.journeys:,} started: {causes}")
     if not tally.ran_in_full:
+        if tally.faults.checked and not tally.faults.checked.holds:
+            return Gate(name, "fail", "the load was stopped after the baseline")
         if not tally.elapsed:
             return Gate(name, "fail", "no data: the load stopped before the measured time began")
         if tally.stopped and tally.stopped.clock >= tally.duration:
@@ -71,6 +73,7 @@ def _load_delivered(tally: Tally) -> Gate:
         return Gate(name, "fail", "no journey began in the measured time. Run for longer")
     if tally.planned.closed:
         loaded = {stage.phase for stage in tally.planned.stages if stage.first or stage.last}
+        loaded -= {"after"} if tally.faults.injected else set()  # The check of health speaks for that one.
         for phase in tally.phases({}):
             if phase in loaded and not tally.selected({"phase": phase}).count:
                 why = "every user was still waiting or thinking. Make it longer, or use a rate instead of users"
@@ -127,7 +130,7 @@ def _flattered_figure(tally: Tally, ruled: Ruled) -> str:
     """With no limit on latency to judge a stall by, the reported p99 must not hide a long one."""
     if not tally.planned.closed or any(is_latency(criterion.metric) for criterion, _ in ruled):
         return ""
-    calm = [phase for phase in tally.phases({}) if phase != "overload"]
+    calm = [phase for phase in tally.phases({}) if phase not in TROUBLED_PHASES]
     if not any(each.seconds >= stalls.NOTABLE_SECONDS and each.phase in calm for each in stalls.stalls(tally)):
         return ""
     seen = tally.requests(tally.steps({}), calm).latency.good

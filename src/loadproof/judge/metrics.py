@@ -1,5 +1,6 @@
 """The figures of a load: their names, units and filters, and how each is computed."""
 
+import math
 from collections.abc import Mapping
 
 from loadproof.evidence.histogram import Histogram
@@ -12,7 +13,8 @@ from loadproof.language.criteria import Metric, quantile_of
 LATENCIES = ("min", "mean", "p50", "p90", "p95", "p99", "p99.9", "max")
 JOURNEY = "journey_"
 
-_OF_REQUESTS = ("step", "journey", "phase")
+_OF_REQUESTS = ("step", "journey", "phase", "fault")
+_OF_SERVICES = ("service", "phase", "fault")
 REQUEST_METRICS: dict[str, Metric] = {
     "requests": Metric("count", _OF_REQUESTS),
     **dict.fromkeys(ENDINGS, Metric("count", _OF_REQUESTS, may_be_share=True)),
@@ -20,16 +22,17 @@ REQUEST_METRICS: dict[str, Metric] = {
     "throughput": Metric("/s", _OF_REQUESTS),
     **dict.fromkeys((*LATENCIES, "send_lag"), Metric("ms", _OF_REQUESTS)),
 }
-JOURNEY_METRICS = {JOURNEY + name: Metric("ms", ("journey", "phase")) for name in LATENCIES}
+JOURNEY_METRICS = {JOURNEY + name: Metric("ms", ("journey", "phase", "fault")) for name in LATENCIES}
 RUN_METRICS = dict.fromkeys(("journeys", "unsent", "redirects", "retries", "relogins"), Metric("count"))
 SERVICE_METRICS: dict[str, Metric] = {
-    "cpu": Metric("fraction", ("service",)),
-    "cpu_per_request": Metric("ms", ("service",)),
-    **dict.fromkeys(PEAKS, Metric("count", ("service",))),
-    "rss_peak": Metric("bytes", ("service",)),
+    "cpu": Metric("fraction", _OF_SERVICES),
+    "cpu_per_request": Metric("ms", _OF_SERVICES),
+    **dict.fromkeys(PEAKS, Metric("count", _OF_SERVICES)),
+    "rss_peak": Metric("bytes", _OF_SERVICES),
     "exits": Metric("count", ("service",)),
 }
-METRICS = REQUEST_METRICS | JOURNEY_METRICS | RUN_METRICS | SERVICE_METRICS
+FAULT_METRICS = {"recovery": Metric("ms", ("fault",))}
+METRICS = REQUEST_METRICS | JOURNEY_METRICS | RUN_METRICS | SERVICE_METRICS | FAULT_METRICS
 
 
 def is_latency(metric: str) -> bool:
@@ -73,13 +76,13 @@ def service_figure(metric: str, tally: Tally, filters: Mapping[str, str]) -> int
     if metric == "exits":
         return sum(event.service in names for event in tally.exits)
     figures: list[int | float | None] = []
-    for usage in map(tally.usage.get, names):
-        if usage is None or metric in PEAKS:
-            figures.append(usage.peaks.get(metric) if usage else None)
+    for usage in (tally.used(name, filters) for name in names):
+        if metric in PEAKS:
+            figures.append(usage.peaks.get(metric))
         elif metric == "cpu":
             figures.append(usage.cpu)
         else:
-            count = sum(part.count for (step, _), part in tally.series.items() if step < len(tally.planned.steps))
+            count = tally.selected(filters).count
             figures.append(usage.cpu_seconds * 1000 / count if count and usage.seconds else None)
     return None if None in figures else max((each for each in figures if each is not None), default=None)
 
@@ -87,6 +90,17 @@ def service_figure(metric: str, tally: Tally, filters: Mapping[str, str]) -> int
 def run_figure(metric: str, tally: Tally) -> int:
     counts = (tally.journeys, tally.unsent, tally.redirects.total(), tally.retries, tally.relogins)
     return dict(zip(RUN_METRICS, counts, strict=True))[metric]
+
+
+def recovery_figure(tally: Tally, filters: Mapping[str, str]) -> float | None:
+    """The worst of the faults that touched something. If one was cut short, its lower bound counts."""
+    found = [
+        tally.recoveries[name]
+        for name, fault in tally.faults.injected.items()
+        if filters.get("fault", name) == name and fault.touched
+    ]
+    is_known = found and all(math.isfinite(each.most) for each in found)
+    return max(each.least for each in found) * 1000 if is_known else None
 
 
 def request_figures(tally: Tally, filters: Mapping[str, str]) -> Figures:
@@ -100,7 +114,8 @@ def journey_figures(tally: Tally, filters: Mapping[str, str]) -> Figures:
 
 
 def service_figures(tally: Tally, filters: Mapping[str, str]) -> Figures:
-    return {name: tidy(service_figure(name, tally, filters)) for name in SERVICE_METRICS}
+    names = (name for name, metric in SERVICE_METRICS.items() if filters.keys() <= {*metric.filters})
+    return {name: tidy(service_figure(name, tally, filters)) for name in names}
 
 
 def tidy(figure: int | float | None) -> int | float | None:

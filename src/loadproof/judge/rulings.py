@@ -1,7 +1,8 @@
 """The outcome of any one criterion on a load's evidence."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 
 from msgspec.structs import replace
@@ -30,6 +31,11 @@ _VOLUMES = ("requests", "good", "throughput", "journeys")
 
 def rule(criterion: Criterion, tally: Tally) -> Ruling:
     metric, filters = criterion.metric, criterion.filters
+    if metric == "recovery":
+        return _rule_on_recovery(criterion, tally)
+    tally = tally.narrowed(filters)
+    if filters.get("phase") == "recovery" and _recovered_at_once(tally, filters):
+        return Ruling("pass", None, "health was back at once, so nothing fell in this phase")
     if is_latency(metric):
         return _rule_on_latency(criterion, tally)
     if metric in SERVICE_METRICS:
@@ -131,6 +137,38 @@ def _whole_journeys(journeys: Requests, steps: Requests) -> Requests:
     return Requests({"good": timings.good.count, "timed_out": timings.cut.count}, timings, unlagged)
 
 
+def _recovered_at_once(tally: Tally, filters: Mapping[str, str]) -> bool:
+    own = [each for name, each in tally.recoveries.items() if filters.get("fault", name) == name]
+    return bool(own) and all(math.isfinite(each.most) for each in own) and not tally.seconds(filters)
+
+
+def _rule_on_recovery(criterion: Criterion, tally: Tally) -> Ruling:
+    """Unfiltered, it must hold for each fault."""
+    planned = (fault for fault in tally.planned.faults if fault.switched_on or criterion.filters)
+    names = [fault.name for fault in planned if criterion.filters.get("fault", fault.name) == fault.name]
+    rulings = [_rule_on_one_recovery(criterion, name, tally) for name in names]
+    worst_first = sorted(rulings, key=lambda each: ("fail unknown pass".index(each.outcome), -(each.observed or 0)))
+    return worst_first[0] if rulings else Ruling("unknown", None, "no data: every fault is switched off")
+
+
+def _rule_on_one_recovery(criterion: Criterion, name: str, tally: Tally) -> Ruling:
+    fault = tally.faults.injected.get(name)
+    if fault is None or not fault.touched:
+        return Ruling("unknown", None, f"no data: {name} {'proved no effect' if fault else 'was never applied'}")
+    recovery = tally.recoveries[name]
+    least, most = recovery.least * 1000, recovery.most * 1000
+    if recovery.outcome == "fail":
+        return Ruling("fail", least, f"never, after {name}: {recovery.reason}")
+    if recovery.is_exact:
+        when = f"{show(round(least, -1), 'ms')} after" if least >= 5 else "at once when"
+        return _plain(criterion, least, f"{when} {name} ended; {recovery.reason}")
+    bounds = f"at least {show(least, 'ms')}" + f" and at most {show(most, 'ms')}" * math.isfinite(most)
+    reason = f"{bounds} after {name} ended, since {recovery.reason}"
+    if criterion.holds(least) != criterion.holds(most) or (criterion.holds(least) and not math.isfinite(most)):
+        return Ruling("unknown", least, reason)
+    return _plain(criterion, least, reason)
+
+
 def _rule_on_service(criterion: Criterion, tally: Tally) -> Ruling:
     observed = service_figure(criterion.metric, tally, criterion.filters)
     names = [name for name in tally.planned.processes if criterion.filters.get("service", name) == name]
@@ -140,6 +178,9 @@ def _rule_on_service(criterion: Criterion, tally: Tally) -> Ruling:
     if observed is None or not tally.last_ticks:
         return Ruling("unknown", None, "no data: it was not sampled under load")
     if criterion.metric == "exits":
-        return _plain(criterion, 0, f"{', '.join(names)} kept running")
-    worst = max(names, key=lambda name: service_figure(criterion.metric, tally, {"service": name}) or 0)
+        but = ", but for faults" * any(fault.planned.target in names for fault in tally.faults.injected.values())
+        return _plain(criterion, 0, f"{', '.join(names)} kept running{but}")
+    worst = max(
+        names, key=lambda name: service_figure(criterion.metric, tally, {**criterion.filters, "service": name}) or 0
+    )
     return _plain(criterion, observed, f"{show(observed, criterion.unit)} for {worst}")

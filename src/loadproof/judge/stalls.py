@@ -35,8 +35,13 @@ def stalls(tally: Tally) -> list[Silence]:
     return sorted(found, key=lambda silence: -silence.seconds)
 
 
-def describe(tally: Tally) -> str:
-    found = stalls(tally)
+def unprovoked(tally: Tally) -> list[Silence]:
+    """The stalls that no fault explains."""
+    return [each for each in stalls(tally) if each.phase not in ("fault", "recovery")]
+
+
+def describe(tally: Tally, found: Sequence[Silence] = ()) -> str:
+    found = found or stalls(tally)
     if not found:
         return "stalls"
     longest = found[0]

@@ -1,19 +1,36 @@
-"""Folding a stream of events into totals. Its size depends on the plan, and not on the run's length."""
+"""Folding a stream of events into totals. Its size depends on the plan, and hardly on the run's length.
+
+What follows the first fault is held in pieces, since its phase is known only at the end. See `phasing.py`.
+"""
 
 import math
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from msgspec.structs import replace
-
 from loadproof.evidence import events
 from loadproof.evidence.histogram import Histogram
-from loadproof.evidence.traffic import WARMUP, Ending, ErrorCount, Hindrance, Requests, Silence, Stage, Timings
+from loadproof.evidence.traffic import (
+    UNMARKED,
+    WARMUP,
+    Cell,
+    Ending,
+    ErrorCount,
+    Hindrance,
+    Marks,
+    Requests,
+    Silence,
+    Timings,
+)
+from loadproof.judge.marks import FaultLog, Piece, Recovery, Span
 from loadproof.judge.timeline import Slots
-from loadproof.judge.usage import UsageTotals
+from loadproof.judge.usage import SHORTEST_SAMPLE_SECONDS, Meter, UsageTotals
 
+PHASES = ("baseline", "fault", "recovery", "overload", "after")
+TROUBLED_PHASES = ("fault", "recovery", "overload")  # Errors and stalls are expected in these.
 BUSY_CPU_SHARE = 0.9
+_SHORTEST_SILENCE_SECONDS = 0.1
 _SILENCES_KEPT = 10  # For each step, by name. All of them count in the histograms.
 
 
@@ -28,7 +45,8 @@ class Tally:
     silences: defaultdict[tuple[int, str], Histogram] = field(default_factory=lambda: defaultdict(Histogram))
     unanswered: defaultdict[tuple[int, str], Histogram] = field(default_factory=lambda: defaultdict(Histogram))
     longest_silences: dict[int, list[Silence]] = field(default_factory=dict)
-    usage: dict[str, UsageTotals] = field(default_factory=dict)
+    usage: defaultdict[tuple[str, str], UsageTotals] = field(default_factory=lambda: defaultdict(UsageTotals))
+    meters: defaultdict[str, Meter] = field(default_factory=lambda: defaultdict(Meter))
     loop_lag: Histogram = field(default_factory=Histogram)
     cpu_shares: Counter[int] = field(default_factory=Counter)  # Ticks, by a worker's CPU in percent.
     journeys: int = 0
@@ -45,9 +63,23 @@ class Tally:
     exits: list[events.ServiceExited] = field(default_factory=list)
     tearing_down: bool = False
     torn_down: events.TornDown | None = None
+    spans: list[Span] = field(init=False)
+
+    faults: FaultLog = field(init=False)
+    pieces: defaultdict[Piece, Requests] = field(default_factory=lambda: defaultdict(Requests))
+    usage_pieces: defaultdict[tuple[str, float], UsageTotals] = field(default_factory=lambda: defaultdict(UsageTotals))
+    held_silences: list[Silence] = field(default_factory=list)
+    marked_errors: Counter[tuple[Marks, str]] = field(default_factory=Counter)
+    recoveries: dict[str, Recovery] = field(default_factory=dict)
+    views: dict[str, "Tally"] = field(default_factory=dict)  # For each fault, only what belongs to it.
+    link_shares: Counter[int] = field(default_factory=Counter)  # Samples, by the links' CPU in percent.
+    links_sampled: events.LinksUsage | None = None
+    links_lost: bool = False
 
     def __post_init__(self) -> None:
         self.slots = Slots(self.planned.stages)
+        self.spans = [Span(each.start, each.end, each.phase) for each in self.planned.stages if each.phase != WARMUP]
+        self.faults = FaultLog(self.planned.faults)
 
     @property
     def duration(self) -> float:
@@ -88,8 +120,16 @@ class Tally:
         ]
 
     def phases(self, filters: Mapping[str, str]) -> list[str]:
-        planned = dict.fromkeys(stage.phase for stage in self.planned.stages if stage.phase != WARMUP)
-        return [phase for phase in planned if filters.get("phase", phase) == phase]
+        present = {span.phase for span in self.spans}
+        return [phase for phase in PHASES if phase in present and filters.get("phase", phase) == phase]
+
+    def phase_at(self, clock: float) -> str | None:
+        """The drain belongs to the last phase."""
+        clock = min(clock, self.duration - 1e-6)
+        return next((span.phase for span in self.spans if span.start <= clock < span.end), None)
+
+    def narrowed(self, filters: Mapping[str, str]) -> "Tally":
+        return self.views[filters["fault"]] if "fault" in filters else self
 
     def journey_series(self, filters: Mapping[str, str]) -> list[int]:
         """The series that time whole journeys. A journey of one step has only that step's."""
@@ -113,16 +153,26 @@ class Tally:
 
     def seconds(self, filters: Mapping[str, str]) -> float:
         phases, elapsed = self.phases(filters), self.elapsed
-        stages = (stage for stage in self.planned.stages if stage.phase in phases)
-        return sum(max(0.0, min(stage.end, elapsed) - stage.start) for stage in stages)
+        return sum(max(0.0, min(span.end, elapsed) - span.start) for span in self.spans if span.phase in phases)
+
+    def used(self, service: str, filters: Mapping[str, str]) -> UsageTotals:
+        total = UsageTotals()
+        for phase in self.phases(filters):
+            total.absorb(self.usage.get((service, phase), UsageTotals()))
+        return total
 
     def take(self, event: events.Event) -> None:
         match event:
             case events.Tick():
                 self._take_tick(event)
             case events.Usage() if self.zero is not None and not self.tearing_down:
-                end = min(self.duration, self.stopped.clock if self.stopped else math.inf)
-                self.usage.setdefault(event.service, UsageTotals()).take(event, event.at - self.zero, end, self.slots)
+                self._take_usage(event, event.at - self.zero)
+            case events.LinksUsage() if self.zero is not None and not self.tearing_down:
+                self._take_links_usage(event, event.at - self.zero)
+            case events.LinksLost():
+                self.links_lost = True
+            case events.HealthChecked() | events.FaultApplied() | events.FaultEnded() | events.FaultUndone():
+                self.faults.take(event)
             case events.LoadStarted():
                 self.zero = event.at + event.warmup_seconds
             case events.LoadStopped():
@@ -135,7 +185,7 @@ class Tally:
                 self.login_failure = self.login_failure or event.reason
             case events.WorkerLost():
                 self.lost.append(event)
-            case events.ServiceExited():
+            case events.ServiceExited(fault=""):
                 self.exits.append(event)
             case events.TearingDown():
                 self.tearing_down = True
@@ -148,9 +198,42 @@ class Tally:
             stages = [stage for stage in self.planned.stages if 0 <= stage.start <= tick.clock]
             for step, ages in tick.waiting.items() if stages else ():
                 cut = Timings(cut=ages)
-                self.series[step, stages[-1].phase].absorb(Requests({"unfinished": ages.count}, cut, cut))
+                marks = (bisect(self.faults.clocks, tick.clock - ages.most / 1000), len(self.faults.clocks))
+                requests = Requests({"unfinished": ages.count}, cut, cut)
+                self._take_cell(Cell(step, math.floor(tick.clock), stages[-1].phase, requests, marks=marks))
                 self._take_error(ErrorCount(step, "unfinished", "still open when the run was lost", ages.count))
             tick.waiting = {}
+
+    def take_silence(self, whole: Silence) -> None:
+        for silence in _in_each_phase(whole, self.spans):
+            self.silences[silence.step, silence.phase].add(silence.seconds * 1000)
+            if silence.unanswered:
+                self.unanswered[silence.step, silence.phase].add(silence.seconds * 1000)
+            kept = [*self.longest_silences.get(silence.step, ()), silence]
+            self.longest_silences[silence.step] = sorted(kept, key=lambda each: -each.seconds)[:_SILENCES_KEPT]
+
+    def _take_usage(self, usage: events.Usage, clock: float) -> None:
+        end = min(self.duration, self.stopped.clock if self.stopped else math.inf)
+        middle, used = self.meters[usage.service].take(usage, clock, end, self.slots)
+        if self.faults.clocks and middle >= self.faults.clocks[0]:
+            self.usage_pieces[usage.service, self.faults.slice_at(middle).start].absorb(used)
+        else:
+            self.usage[usage.service, self.phase_at(middle) or ""].absorb(used)
+
+    def _take_links_usage(self, usage: events.LinksUsage, clock: float) -> None:
+        last = self.links_sampled
+        if last and usage.at - last.at <= SHORTEST_SAMPLE_SECONDS:
+            return
+        if last and 0 <= clock <= self.duration:
+            share = (usage.cpu_seconds - last.cpu_seconds) / (usage.at - last.at)
+            self.link_shares[round(share * 100)] += 1
+        self.links_sampled = usage
+
+    def _take_cell(self, cell: Cell) -> None:
+        if cell.marks == UNMARKED:
+            self.series[cell.series, cell.phase].absorb(cell.requests)
+        else:
+            self.pieces[self.faults.piece_of(cell)].absorb(cell.requests)
 
     def _take_tick(self, tick: events.Tick) -> None:
         previous = self.last_ticks.get(tick.worker)
@@ -158,7 +241,7 @@ class Tally:
         self.last_ticks[tick.worker] = tick
         for cell in tick.cells:
             if cell.phase != WARMUP:
-                self.series[cell.series, cell.phase].absorb(cell.requests)
+                self._take_cell(cell)
             if cell.series < len(self.planned.steps):
                 self.slots.take(cell)
         for error in tick.errors:
@@ -167,12 +250,8 @@ class Tally:
             self.redirects[redirect.step, redirect.status, redirect.destination] += redirect.count
         for hindrance in tick.hindrances:
             self.hindrances[hindrance.kind, hindrance.cause] += hindrance.count
-        for silence in (part for whole in tick.silences for part in _in_each_phase(whole, self.planned.stages)):
-            self.silences[silence.step, silence.phase].add(silence.seconds * 1000)
-            if silence.unanswered:
-                self.unanswered[silence.step, silence.phase].add(silence.seconds * 1000)
-            kept = [*self.longest_silences.get(silence.step, ()), silence]
-            self.longest_silences[silence.step] = sorted(kept, key=lambda each: -each.seconds)[:_SILENCES_KEPT]
+        for silence in tick.silences:
+            (self.held_silences.append if self.planned.faults else self.take_silence)(silence)
         self.journeys += tick.journeys
         self.retries += tick.retries
         self.relogins += tick.relogins
@@ -187,16 +266,26 @@ class Tally:
         key = (error.step, error.ending, error.cause)
         known = self.errors.setdefault(key, ErrorCount(*key, 0))
         known.count += error.count
+        if error.marks != UNMARKED:
+            self.marked_errors[error.marks, error.cause] += error.count
         known.sample = known.sample or error.sample
 
 
-def _in_each_phase(silence: Silence, stages: Sequence[Stage]) -> list[Silence]:
-    """A silence holds requests back in every phase that it reaches, and there they wait for the rest of it."""
-    parts = {silence.phase: silence}
+def _in_each_phase(silence: Silence, spans: Sequence[Span]) -> list[Silence]:
+    """A silence holds requests back in every phase that it reaches, and there they wait for the rest of it.
+
+    What a fault adds to it is not held against the time before that fault.
+    """
+    parts: dict[str, Silence] = {}
     end = silence.start + silence.seconds
-    for stage in stages:
-        if silence.start < stage.start < end and stage.phase not in parts:
-            parts[stage.phase] = replace(silence, phase=stage.phase, start=stage.start, seconds=end - stage.start)
+    for span in spans:
+        start = max(silence.start, span.start)
+        if start < min(end, span.end) and span.phase not in parts:
+            faults = (each.start for each in spans if each.phase == "fault" != span.phase and each.start >= start)
+            until = min([end, *faults])
+            if until == end or until - start >= _SHORTEST_SILENCE_SECONDS:
+                unanswered = silence.unanswered and until == end
+                parts[span.phase] = Silence(silence.step, span.phase, start, round(until - start, 4), unanswered)
     return list(parts.values())
 
 

@@ -6,8 +6,6 @@ from difflib import get_close_matches
 
 from loadproof.language.text import one_line
 
-_MOST_NAMES_LISTED = 20
-
 
 @dataclass(frozen=True)
 class Problem:
@@ -41,7 +39,7 @@ def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     return by_folded[matches[0]] if matches else None
 
 
-def no_such(noun: str, name: str, known: Iterable[str]) -> str:
+def no_such(noun: str, name: str, known: Iterable[str], most_listed: int = 20) -> str:
     """The message for an unknown name: the nearest one, and those that exist."""
     names = list(dict.fromkeys(known))
     message = f'no {noun} is named "{one_line(name, 80)}".'
@@ -49,5 +47,5 @@ def no_such(noun: str, name: str, known: Iterable[str]) -> str:
         return f"{message} There are no {noun}s."
     if guess := nearest(name, names):
         message += f' Did you mean "{guess}"?'
-    more = ", ..." if len(names) > _MOST_NAMES_LISTED else "."
-    return f"{message} {noun.capitalize()}s: {', '.join(names[:_MOST_NAMES_LISTED])}{more}"
+    more = ", ..." if len(names) > most_listed else "."
+    return f"{message} {noun.capitalize()}s: {', '.join(names[:most_listed])}{more}"

@@ -41,6 +41,14 @@ def parse_rate(text: str) -> float:
     return float(_zero(text, "rate", "/s", "200/s or 30/min"))
 
 
+def parse_byte_rate(text: str) -> int:
+    """Bytes a second, from `100kB/s`."""
+    size, slash, period = (part.strip() for part in text.partition("/"))
+    if slash and period == "s" and re.fullmatch(rf"{_NUMBER} *(?:{'|'.join(_BYTES)})", size.lower()):
+        return parse_bytes(size)
+    return int(_zero(text, "data rate", "kB/s", "100kB/s or 2MiB/s"))
+
+
 def parse_share(text: str) -> float:
     """A fraction of 1, from `0.5%`."""
     if match := re.fullmatch(rf"({_NUMBER}) *%", text.strip()):

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING
 
 from loadproof.evidence.display import Block
 from loadproof.evidence.events import Event, Terms
-from loadproof.evidence.result import Breakdown, CriterionResult, ErrorGroup, Figures, Finding, Gate, Redirect
+from loadproof.evidence.result import (
+    Breakdown,
+    CriterionResult,
+    ErrorGroup,
+    FaultResult,
+    Figures,
+    Finding,
+    Gate,
+    Redirect,
+)
 from loadproof.experiment.context import Context
 from loadproof.plan.tree import Flaw
 
@@ -23,6 +32,7 @@ class Judgement:
     breakdown: list[Breakdown] = field(default_factory=list)
     errors: list[ErrorGroup] = field(default_factory=list)
     redirects: list[Redirect] = field(default_factory=list)
+    faults: list[FaultResult] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     not_tested: list[str] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)

@@ -9,6 +9,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     GetJsonSchemaHandler,
     PlainSerializer,
     WithJsonSchema,
@@ -16,12 +17,13 @@ from pydantic import (
 
 from loadproof.language.jsonpath import compile_path
 from loadproof.language.templates import NAME
-from loadproof.language.units import exact_text, parse_bytes, parse_rate, parse_seconds
+from loadproof.language.units import exact_text, parse_byte_rate, parse_bytes, parse_rate, parse_seconds, parse_share
 from loadproof.plan.tree import Plain
 
 T = TypeVar("T")
 
 MAX_SECONDS = 30 * 86400
+MAX_SKEW_SECONDS = 10_000 * 86400
 MAX_RATE = 10_000_000
 MAX_USERS = 1_000_000
 
@@ -97,7 +99,7 @@ def _positive(number: float) -> float:
     return number
 
 
-def _matching(pattern: str, kind: str, advice: str) -> AfterValidator:
+def matching(pattern: str, kind: str, advice: str) -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
             raise ValueError(f'"{text[:80]}" is not {kind}. {advice}')
@@ -143,6 +145,24 @@ def _think(value: object) -> object:
     return value
 
 
+def _share(value: object) -> float:
+    """A probability is as often written as a fraction of 1."""
+    text = str(value).strip()
+    is_fraction = isinstance(value, float) or re.fullmatch(r"0?\.[0-9]{1,30}|1(?:\.0*)?", text)
+    share = float(text) if is_fraction else parse_share(text)
+    if not 0 <= share <= 1:
+        raise ValueError(f'"{text}" is out of range. Use 0% to 100%.')
+    return share
+
+
+def _skew(value: object) -> float:
+    text = str(value).strip()
+    seconds = parse_seconds(text[1:] if text[:1] in ("+", "-") else text)
+    if not 0 < seconds <= MAX_SKEW_SECONDS:
+        raise ValueError(f'"{text}" is out of range. Use a time of up to 10000d, such as 5m or -1h.')
+    return -seconds if text.startswith("-") else seconds
+
+
 _SCALAR = {"type": ["string", "number", "boolean"]}
 
 Text = Annotated[str, WithJsonSchema(_SCALAR)]
@@ -155,18 +175,32 @@ Seconds = Annotated[float, _quantity(parse_seconds, MAX_SECONDS, "30d"), _writte
 SomeSeconds = Annotated[Seconds, AfterValidator(_positive)]
 Rate = Annotated[float, _quantity(parse_rate, MAX_RATE, "10,000,000/s"), _written("/s"), _with_unit("200/s")]
 SomeRate = Annotated[Rate, AfterValidator(_positive)]
-Bytes = Annotated[
-    int, _quantity(parse_bytes, 2**40, "1024GiB"), AfterValidator(_positive), _written("B"), _with_unit("10MiB")
+BytesOrZero = Annotated[int, _quantity(parse_bytes, 2**40, "1024GiB"), _written("B"), _with_unit("10MiB")]
+Bytes = Annotated[BytesOrZero, AfterValidator(_positive)]
+ByteRate = Annotated[
+    int,
+    _quantity(parse_byte_rate, 2**40, "1024GiB/s"),
+    AfterValidator(_positive),
+    _written("B/s"),
+    _with_unit("100kB/s"),
 ]
+Share = Annotated[
+    float,
+    BeforeValidator(_share),
+    PlainSerializer(lambda share: f"{exact_text(round(share * 100, 10))}%"),
+    WithJsonSchema({"type": ["string", "number"], "examples": ["50%"]}),
+]
+Skew = Annotated[float, BeforeValidator(_skew), _written("s"), WithJsonSchema({"type": "string", "examples": ["-5m"]})]
+Port = Annotated[int, Field(ge=1, le=65535)]
 Think = Annotated[tuple[Seconds, Seconds], BeforeValidator(_think), AlsoWrittenAs({"type": ["string", "number"]})]
-Name = Annotated[str, _matching(NAME, "a name", "Begin with a letter, and use letters, digits, _ and -.")]
-Label = Annotated[Text, _matching(r"[^\x00-\x1f\x7f-\x9f]{1,200}", "a name", "Use one line of up to 200 characters.")]
-HeaderName = Annotated[str, _matching(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", "a header name", "Use letters, digits and -.")]
-HeaderValue = Annotated[Text, _matching(r"[^\x00-\x08\x0a-\x1f\x7f]*", "a header value", "Keep it on one line.")]
-VariableName = Annotated[str, _matching(r"[^=\0]+", "a variable's name", "Leave out the =.")]
+Name = Annotated[str, matching(NAME, "a name", "Begin with a letter, and use letters, digits, _ and -.")]
+Label = Annotated[Text, matching(r"[^\x00-\x1f\x7f-\x9f]{1,200}", "a name", "Use one line of up to 200 characters.")]
+HeaderName = Annotated[str, matching(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", "a header name", "Use letters, digits and -.")]
+HeaderValue = Annotated[Text, matching(r"[^\x00-\x08\x0a-\x1f\x7f]*", "a header value", "Keep it on one line.")]
+VariableName = Annotated[str, matching(r"[^=\0]+", "a variable's name", "Leave out the =.")]
 Status = Annotated[
     str,
-    _matching(r"[1-5](?:[0-9][0-9]|xx)", "a status", "Write 200, 2xx, or a list such as [200, 404]."),
+    matching(r"[1-5](?:[0-9][0-9]|xx)", "a status", "Write 200, 2xx, or a list such as [200, 404]."),
     WithJsonSchema({"type": ["integer", "string"]}),
 ]
 JsonPath = Annotated[str, AfterValidator(_path)]

@@ -15,7 +15,7 @@ from loadproof.plan.tree import Flaw, Keys
 Shape = Mapping[str, Any]
 
 _NOT_TEMPLATES = ("name", "save", "needs", "ports", "log", "files", "file")
-_SOURCES = ("data", "services", "identities", "login", "journeys", "teardown")
+_SOURCES = ("data", "services", "links", "identities", "login", "journeys", "teardown")
 
 
 def texts_in(value: object, keys: Keys) -> Iterator[tuple[Keys, str]]:
@@ -49,12 +49,17 @@ def built_in_shape(plan: SharedSections, environ: Mapping[str, str]) -> dict[str
             name: dict.fromkeys(("host", "port", "url"), ...) | {"ports": dict.fromkeys(service.ports, ...)}
             for name, service in plan.services.items()
         },
+        "links": {name: dict.fromkeys(("host", "port", "url"), ...) for name in plan.links},
     }
 
 
 def check_references(plan: SharedSections, environ: Mapping[str, str]) -> Iterator[Flaw]:
     fixed = built_in_shape(plan, environ)
     yield from _check(plan.services, ("services",), fixed)
+    yield from _check(plan.links, ("links",), fixed | {"links": {}})
+    for index, fault in enumerate(plan.faults):
+        commands = {"run": fault.run, "undo": fault.undo, "proof": fault.proof}
+        yield from _check(commands, ("faults", index), fixed)
     yield from _check(plan.target, ("target",), fixed)
     yield from _check(plan.http.tls, ("http", "tls"), fixed)
     for name, identity in plan.identities.items():
@@ -121,6 +126,7 @@ def _unknown(field: Field, depth: int, known: list[str]) -> str:
     if field.root == "identity" and depth:
         return f"not every identity has {name} among its vars. They all have: {', '.join(known)}."
     if depth:
-        return no_such("service" if field.path[:depth] == ("services",) else "value", name, known)
+        is_place = depth == 1 and field.root in ("services", "links")
+        return no_such(field.root.removesuffix("s") if is_place else "value", name, known)
     advice = " Add identities." if name == "identity" else " Declare it under data, or save it in an earlier step."
     return no_such("value", name, known) + (advice if not nearest(name, known) else "")

@@ -1,10 +1,12 @@
 """The sections that every mode shares. Rules that span several keys are in `checks.py`."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from loadproof.plan.faults import BlastRadius, Fault, Link
 from loadproof.plan.fields import (
     MAX_USERS,
     AlsoWrittenAs,
@@ -16,6 +18,7 @@ from loadproof.plan.fields import (
     Many,
     Name,
     OsText,
+    Port,
     Rate,
     Regex,
     Seconds,
@@ -30,7 +33,6 @@ from loadproof.plan.fields import (
 from loadproof.plan.steps import Auth, Journey, Redirects, Step
 from loadproof.plan.tree import Keys
 
-Port = Annotated[int, Field(ge=1, le=65535)]
 Bound = Annotated[int, Field(ge=-(2**62), le=2**62)]
 
 
@@ -41,6 +43,14 @@ class Ready(Section):
     log: Regex | None = Field(None, description="Appears in its output.")
     command: Command | None = Field(None, description="Exits with 0.")
     timeout: SomeSeconds = 30.0
+
+
+class Limits(Section):
+    """What a service's whole process tree may use. A limit that cannot be enforced blocks the run."""
+
+    memory: Bytes | None = None
+    cpus: float | None = Field(None, ge=0.01, le=4096, description="Cores, such as 0.5.")
+    processes: int | None = Field(None, ge=1, le=2**22, description="Processes and threads.")
 
 
 class Service(Section):
@@ -57,6 +67,7 @@ class Service(Section):
     ports: Many[Name] = Field((), description="Names of more free ports: {{services.app.ports.NAME}}.")
     socket: OsText | None = Field(None, description="The Unix socket that it listens on, instead of a port.")
     scheme: Literal["http", "https"] = "http"
+    limits: Limits = Field(default_factory=Limits)
 
 
 class Watch(Section):
@@ -127,12 +138,18 @@ class Load(Section):
     def is_closed(self) -> bool:
         return self.users is not None or any(stage.users is not None for stage in self.stages or ())
 
+    @property
+    def seconds(self) -> float:
+        """The measured time."""
+        return sum(stage.duration for stage in self.stages) if self.stages else self.duration or 0.0
+
 
 class SharedSections(Section):
     name: Label = "plan"
     services: dict[Name, Service] = {}
     watch: dict[Name, Annotated[Watch, short_for("pid"), AlsoWrittenAs({"type": "integer"})]] = {}
-    target: Text | None = Field(None, description="A service's name, a URL, or unix:/path.")
+    links: dict[Name, Annotated[Link, short_for("to"), AlsoWrittenAs({"type": "string"})]] = {}
+    target: Text | None = Field(None, description="A service, a link, a URL, or unix:/path.")
     allow: Many[Text] = Field((), description="Hosts besides loopback that traffic may go to.")
     environment: Label | None = Field(None, description="A run on production needs --approve.")
     http: Http = Field(default_factory=Http)
@@ -142,6 +159,8 @@ class SharedSections(Section):
     journeys: dict[Label, Journey] = {}
     teardown: tuple[Step, ...] = Field((), description="At the end, even after an interrupt.")
     load: Load | None = None
+    faults: tuple[Fault, ...] = ()
+    blast_radius: BlastRadius = Field(default_factory=BlastRadius)
     healthy: Many[Text] = Field((), description="The steady state. With no faults, it counts as required.")
     require: Many[Text] = Field((), description="Criteria, such as p99(step=order) < 200ms.")
     abort_if: Many[Text] = Field((), description="Conditions that stop the run, such as errors > 50% for 5s.")
@@ -158,6 +177,16 @@ class SharedSections(Section):
                 yield ("journeys", name, "steps", index), step
         for index, step in enumerate(self.teardown):
             yield ("teardown", index), step
+
+    @property
+    def fault_names(self) -> list[str]:
+        """A fault with no name goes by its type, and by a number too if others do the same."""
+        unnamed = [fault.type for fault in self.faults if not fault.name]
+        numbers = {kind: count(1) for kind in unnamed if unnamed.count(kind) > 1}
+        return [
+            fault.name or (f"{fault.type}-{next(numbers[fault.type])}" if fault.type in numbers else fault.type)
+            for fault in self.faults
+        ]
 
     @property
     def target_text(self) -> str | None:

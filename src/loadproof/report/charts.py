@@ -13,6 +13,7 @@ from loadproof.language.units import Unit, exact_text, show
 
 WIDTH, HEIGHT = 1000, 200
 _COLOURS = 6
+_LABEL_ROWS = 3
 _BINS_PER_DECADE = 24
 _TIME_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200, 86400, 432000)
 
@@ -46,6 +47,7 @@ class Chart:
     ticks: list[Mark]
     bands: list[Mark]
     readings: list[Mark]  # What hovering over each stretch shows.
+    key: tuple[tuple[str, str], ...] = ()  # The style and meaning of each kind of band.
 
 
 def timeline_chart(timeline: Timeline, with_readings: bool) -> Chart:
@@ -53,13 +55,17 @@ def timeline_chart(timeline: Timeline, with_readings: bool) -> Chart:
     seconds = timeline.end - timeline.start
     first = math.floor(timeline.start / timeline.slot_seconds)
     starts = [(first + index) * timeline.slot_seconds for index in range(slots + 1)]
+    lanes = list(dict.fromkeys(each.lane for each in timeline.bands if each.lane))
 
     def percent(clock: float) -> float:
         return round(min(max((clock - timeline.start) / seconds, 0), 1) * 100, 2)
 
     def band(each: Band) -> Mark:
         width = round(percent(each.end) - percent(each.start), 2)
-        return Mark(percent(each.start), each.label, width, "trouble" * each.is_trouble)
+        style = "aftermath" if each.is_aftermath else "trouble" * each.is_trouble
+        if each.lane and not each.is_aftermath:
+            style = f"lane row{lanes.index(each.lane) % _LABEL_ROWS}"
+        return Mark(percent(each.start), each.label, width, style)
 
     edges = [percent(clock) for clock in starts]
     step = next((step for step in _TIME_STEPS if seconds / step <= 10), _TIME_STEPS[-1])
@@ -69,6 +75,7 @@ def timeline_chart(timeline: Timeline, with_readings: bool) -> Chart:
         ticks=[Mark(percent(clock), _clock_text(clock, step)) for clock in clocks],
         bands=[band(each) for each in timeline.bands],
         readings=list(_readings(timeline, starts, edges)) if with_readings else [],
+        key=(("lane", "fault"), ("aftermath", "recovery")) if lanes else (),
     )
 
 

@@ -15,8 +15,8 @@ from loadproof.evidence.traffic import Timings
 from loadproof.language.text import counted, one_line
 from loadproof.language.units import show, show_seconds
 from loadproof.report.console import Output
+from loadproof.report.strips import BARS
 
-_BARS = "▁▂▃▄▅▆▇█"
 _HISTORY = 40
 _MOST_PLAIN_LINES = 60
 _PLAIN_EVERY_SECONDS = 5
@@ -56,6 +56,9 @@ class LiveView:
         self._clock = self._printed_at = planned.stages[0].start if planned else 0.0
         self._requests = self._errors = 0
         self._history: deque[float] = deque(maxlen=_HISTORY)
+        self._faults_on: set[str] = set()
+        self._faults_lately: set[str] = set()  # Those that were on at any time since the last round of ticks.
+        self._bands: deque[bool] = deque(maxlen=_HISTORY)
 
     def _note(self, event: events.Event) -> str | None:
         match event:
@@ -63,7 +66,20 @@ class LiveView:
                 return f"{event.service}: setting up"
             case events.ServiceReady():
                 return f"{event.service}: ready on {event.address} after {show_seconds(event.seconds)}"
-            case events.ServiceExited():
+            case events.HealthChecked():
+                return f"health ({', '.join(event.criteria)}): {event.reason}"
+            case events.FaultApplied() if self._planned:
+                self._faults_on.add(event.fault)
+                self._faults_lately.add(event.fault)
+                fault = next(each for each in self._planned.faults if each.name == event.fault)
+                what = [" on ".join(filter(None, (fault.type, fault.target))), fault.levels[event.level]]
+                return f"{_clock_face(event.clock)} {fault.name}: {', '.join(filter(None, what))}"
+            case events.FaultEnded():
+                self._faults_on.discard(event.fault)
+                return f"{_clock_face(event.clock)} {event.fault} ended: {event.proof}"
+            case events.FaultUndone() if event.residue:
+                return f"{event.fault} is not undone: {event.residue}"
+            case events.ServiceExited(fault=""):
                 return f"{event.service}: {event.how}"
             case events.LoggingIn():
                 return f"logging in {counted(event.users, 'user')}"
@@ -92,6 +108,8 @@ class LiveView:
                 self._errors += cell.requests.count - cell.requests.latency.good.count
         latencies = timings.good + timings.errored + timings.cut
         self._history.append(latencies.quantile(0.99) or 0.0)
+        self._bands.append(bool(self._faults_lately))
+        self._faults_lately = set(self._faults_on)
         figures = {
             "rate": show(latencies.count / seconds, "/s"),
             **{f"p{n}": show(latencies.quantile(n / 100), "ms") if latencies.count else "-" for n in (50, 95, 99)},
@@ -116,8 +134,11 @@ class LiveView:
         progress = Table.grid(padding=(0, 2))
         progress.add_row(ProgressBar(end - start, self._clock - start, width=_HISTORY), Text(self._position(end)))
         top = max(self._history) or 1
-        bars = "".join(_BARS[round(ms / top * (len(_BARS) - 1))] if ms else " " for ms in self._history)
+        bars = "".join(BARS[round(ms / top * (len(BARS) - 1))] if ms else " " for ms in self._history)
         progress.add_row(Text(bars, "cyan"), Text(f"p99 each second, up to {show(top, 'ms')}", "dim"))
+        if self._planned and self._planned.faults:
+            bands = "".join("#" if was_on else "." for was_on in self._bands)
+            progress.add_row(Text(bands, "magenta"), Text(one_line(", ".join(sorted(self._faults_on)), 60), "magenta"))
         table = Table(box=None, padding=(0, 2, 0, 0), header_style="dim")
         for name in figures:
             table.add_column(name, min_width=8, style="red" if name == "errors" and self._errors else "bold")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from loadproof.evidence.display import Account, Code, Table
+from loadproof.evidence.display import Account, Code, Remarks, Table
 from loadproof.evidence.result import Result
 from loadproof.language.text import one_line, printable
 from loadproof.report.wording import criterion_text, finding_text, gate_reason, gate_state, verdict_text
@@ -38,6 +38,9 @@ def _details(account: Account) -> Iterator[str]:
             for cells, row in zip(rows, block.rows, strict=False):
                 cells[0] += "".join(f"<br>{_code(note)}" for note in row.notes)
             yield _table(block.columns, rows, block.text_columns)
+        elif isinstance(block, Remarks):
+            items = block.remarks[:_MOST_ROWS]
+            yield "\n".join(f"- **{_text(each.label)}**: {_text(each.text)}<br>{_text(each.detail)}" for each in items)
         elif isinstance(block, Code):
             yield f"**{_text(block.title)}**"
             yield _fenced("\n".join(block.text.splitlines()[:20]))

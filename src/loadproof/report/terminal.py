@@ -9,10 +9,11 @@ from typing import TextIO
 from rich.cells import cell_len
 from rich.text import Text
 
-from loadproof.evidence.display import Account, Code, Table
+from loadproof.evidence.display import Account, Code, Remarks, Table, Timeline
 from loadproof.evidence.result import Result
 from loadproof.language.text import printable
 from loadproof.report.console import Output
+from loadproof.report.strips import BARS, COLUMNS, PLAIN_BARS, strips
 from loadproof.report.wording import MARKS, criterion_text, finding_text, gate_reason, gate_state, verdict_text
 
 _STYLES = {
@@ -27,20 +28,22 @@ _STYLES = {
 }
 _MOST_ERRORS = 10
 _WIDEST_FIRST_COLUMN = 48
+_NOTE_WIDTH = 24
 
 Line = list[tuple[str, str]]  # Text and its style.
 
 
 def print_summary(account: Account, file: TextIO, exit_code: int) -> None:
     console = Output(file)
-    for line in _summary(account, exit_code, console.width if console.is_terminal else sys.maxsize):
+    bars = BARS if console.encoding.startswith("utf") else PLAIN_BARS
+    for line in _summary(account, exit_code, console.width if console.is_terminal else sys.maxsize, bars):
         console.print(Text.assemble(*((printable(text), style) for text, style in line)))
 
 
-def _summary(account: Account, exit_code: int, room: int) -> Iterator[Line]:
+def _summary(account: Account, exit_code: int, room: int, bars: str) -> Iterator[Line]:
     result = account.result
     for each in account.tests or (account,):
-        yield from _details(each, room)
+        yield from _details(each, room, bars)
     yield []
     for test in result.tests:
         yield [
@@ -57,7 +60,7 @@ def _summary(account: Account, exit_code: int, room: int) -> Iterator[Line]:
     yield [("Next: ", "bold"), (next((t.reproduce for t in result.tests if t.verdict != "PASS"), result.reproduce), "")]
 
 
-def _details(account: Account, room: int) -> Iterator[Line]:
+def _details(account: Account, room: int, bars: str) -> Iterator[Line]:
     result = account.result
     yield []
     yield [(result.name, "bold"), (f": {account.subject}" if account.subject else "", "")]
@@ -70,6 +73,11 @@ def _details(account: Account, room: int) -> Iterator[Line]:
         if isinstance(block, Table):
             yield []
             yield from _table(block)
+        elif isinstance(block, Timeline):
+            yield from _timeline(block, room, bars)
+        elif isinstance(block, Remarks):
+            yield []
+            yield from _remarks(block, room)
         elif isinstance(block, Code):
             yield []
             yield [(f"{block.title}:", "bold")]
@@ -98,6 +106,26 @@ def _outcomes(result: Result, room: int) -> Iterator[Line]:
         first, *rest = textwrap.wrap(reason, max(room - indent, 30), break_on_hyphens=False) or [""]
         yield [(MARKS[state], _STYLES[state]), (lead + first, "")]
         yield from ([(" " * indent + more, "")] for more in rest)
+
+
+def _timeline(timeline: Timeline, room: int, bars: str) -> Iterator[Line]:
+    labels = [band.lane for band in timeline.bands]
+    labels += [series.label for panel in timeline.panels for series in panel.series if series.is_main]
+    width = min(max(map(cell_len, labels), default=0), _WIDEST_FIRST_COLUMN)
+    for number, strip in enumerate(strips(timeline, min(max(room - width - _NOTE_WIDTH, 20), COLUMNS), bars)):
+        yield from [[]] * (not number)
+        lead = f"{strip.label}{_gap(strip.label, width)}  "
+        yield [(lead, ""), (strip.text, strip.style), (f"  {strip.note}".rstrip(), "dim")]
+
+
+def _remarks(block: Remarks, room: int) -> Iterator[Line]:
+    width = min(max(cell_len(each.label) for each in block.remarks), _WIDEST_FIRST_COLUMN)
+    for remark in block.remarks:
+        lead = f"{remark.label}{_gap(remark.label, width)}  "
+        for text, style in ((remark.text, ""), (remark.detail, "dim")):
+            for line in textwrap.wrap(text, max(room - width - 2, 30), break_on_hyphens=False):
+                yield [(lead, "bold"), (line, style)]
+                lead = " " * (width + 2)
 
 
 def _table(table: Table) -> Iterator[Line]:

@@ -41,6 +41,7 @@ class Log:
     def open_pipe(self, sought: str | None = None) -> int:
         """A descriptor for a command's output. The caller closes it once the command has it."""
         self._recent = b""
+        self.has_found = False
         self._sought = re.compile(sought, re.MULTILINE) if sought is not None else None
         output, given = os.pipe()
         with suppress(AttributeError, OSError):

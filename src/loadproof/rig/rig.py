@@ -1,4 +1,4 @@
-"""A rig's life: make the scratch folder, start services in order, watch them, and leave nothing behind."""
+"""A rig's life: make the scratch folder, start links and services in order, watch them, and leave nothing behind."""
 
 import asyncio
 import os
@@ -11,12 +11,19 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from loadproof.evidence.events import Emit, ServiceExited
+from loadproof.evidence.events import Emit, LinksLost, LinksUsage, ServiceExited
 from loadproof.evidence.secrets import Masker
+from loadproof.language.urls import Origin
+from loadproof.links.control import LinkError, LinkHost
+from loadproof.links.effects import LinkSpec
 from loadproof.plan.sections import SharedSections
-from loadproof.rig.guardian import Journal, remove_folder
-from loadproof.rig.processes import Identity, is_alive
+from loadproof.rig.commands import BlockedError
+from loadproof.rig.journal import SUFFIX, Journal
+from loadproof.rig.limits import Confinement
+from loadproof.rig.links import upstream_of
+from loadproof.rig.processes import Identity, identify, is_alive
 from loadproof.rig.service import HOST, Service, Site
+from loadproof.rig.undoing import Remove
 from loadproof.rig.usage import find_watched, sample
 from loadproof.wire.network import Network
 
@@ -25,13 +32,16 @@ SAMPLE_SECONDS = 0.5
 
 class Rig:
     def __init__(self, plan: SharedSections, site: Site, run_values: Mapping[str, object]) -> None:
-        self._plan = plan
-        self._site = site
+        self.plan = plan
+        self.site = site
         self._watched: dict[str, Identity] = {}
-        self._running: list[Service] = []
+        self._link_origins: dict[str, Origin] = {}
+        self._link_process: Identity | None = None
+        self.links = LinkHost()
         order = TopologicalSorter({name: section.needs for name, section in plan.services.items()}).static_order()
         self.services = {name: Service(name, plan.services[name], site) for name in order}
         self.scratch = site.scratch
+        self.confinement = Confinement(site.journal, site.scratch.name)
         self.scope: dict[str, Any] = {
             "env": dict(os.environ),
             "run": {**run_values, "scratch": str(site.scratch), "folder": str(site.folder), "python": sys.executable},
@@ -39,21 +49,30 @@ class Rig:
                 name: {"host": HOST, "port": service.port, "ports": service.ports, "url": str(service.origin)}
                 for name, service in self.services.items()
             },
+            "links": {name: {"host": HOST, "port": 0, "url": ""} for name in plan.links},
         }
+
+    @property
+    def origins(self) -> dict[str, Origin]:
+        """What a target can name."""
+        return {name: service.origin for name, service in self.services.items()} | self._link_origins
 
     async def start(self, network: Network) -> None:
         """Start each service as soon as those that it needs are ready."""
-        self._watched = {name: find_watched(name, each, self._site.folder) for name, each in self._plan.watch.items()}
+        self._watched = {name: find_watched(name, each, self.site.folder) for name, each in self.plan.watch.items()}
+        for service in self.services.values():
+            service.locate_socket(self.scope)
+        if self.plan.links:
+            await self._start_links()
         for service in self.services.values():
             service.render_files(self.scope)
         starts: dict[str, asyncio.Task[None]] = {}
 
         async def start_one(service: Service) -> None:
-            for needed in self._plan.services[service.name].needs:
+            for needed in self.plan.services[service.name].needs:
                 await asyncio.shield(starts[needed])
             await service.start(self.scope, network)
             self.scope["services"][service.name] |= {"host": service.origin.host, "url": str(service.origin)}
-            self._running.append(service)
 
         starts |= {name: asyncio.create_task(start_one(service)) for name, service in self.services.items()}
         try:
@@ -65,13 +84,14 @@ class Rig:
 
     def observe(self) -> None:
         """Record each process tree's usage, and any that has ended."""
-        emit = self._site.emit
-        for service in list(self._running):
-            if service.command.ended.is_set():
-                self._running.remove(service)
-                emit(ServiceExited(service=service.name, how=service.command.how, log_tail=service.log.tail()))
-            elif service.command.keeper and (usage := sample(service.name, service.command.keeper, True)):
-                emit(usage)
+        emit = self.site.emit
+        for service in self.services.values():
+            service.observe()
+        if self._link_process and self.links.lost.is_set():
+            self._link_process = None
+            emit(LinksLost())
+        elif self._link_process and (usage := sample("links", self._link_process, False)):
+            emit(LinksUsage(cpu_seconds=usage.cpu_seconds))
         for name, identity in list(self._watched.items()):
             if not is_alive(identity):
                 del self._watched[name]
@@ -90,23 +110,49 @@ class Rig:
         """Stop callers before what they call."""
         for service in reversed(self.services.values()):
             await service.stop()
+        await self.links.close()
         for service in self.services.values():
             service.log.close()
+
+    async def _start_links(self) -> None:
+        specs = [
+            LinkSpec(name, link.protocol, upstream_of(link, self.scope, self.origins, self.site.folder), link.port or 0)
+            for name, link in self.plan.links.items()
+        ]
+        try:
+            ports = await self.links.start(specs, self.scope["run"]["seed"])
+        except LinkError as error:
+            raise BlockedError(str(error)) from None
+        self._link_process = identify(self.links.pid) if self.links.pid else None
+        for spec in specs:
+            self._link_origins[spec.name] = origin = Origin(spec.upstream.scheme, HOST, ports[spec.name])
+            self.scope["links"][spec.name] |= {"port": origin.port, "url": str(origin)}
+        for service in self.services.values():
+            service.speaks_udp = {link.protocol for link in self.plan.links.values() if link.to == service.name} == {
+                "udp"
+            }
 
 
 @asynccontextmanager
 async def fresh_rig(
-    plan: SharedSections, *, folder: Path, logs: Path, run_values: Mapping[str, object], masker: Masker, emit: Emit
+    plan: SharedSections,
+    *,
+    folder: Path,
+    run_folder: Path,
+    run_values: Mapping[str, object],
+    masker: Masker,
+    emit: Emit,
 ) -> AsyncIterator[Rig]:
     """A rig whose services are yet to be started. However the block is left, nothing remains."""
     scratch = Path(tempfile.gettempdir(), f"loadproof-{secrets.token_hex(6)}")
     async with AsyncExitStack() as stack:
-        stack.callback(remove_folder, scratch)
-        journal = Journal()
+        journal = Journal(scratch.with_suffix(SUFFIX), run_folder)
         stack.push_async_callback(asyncio.to_thread, journal.close)
-        journal.will_remove(scratch)
+        journal.note(Remove(str(scratch)))
         # Under root, servers such as nginx switch to another user, who must be able to pass through.
         scratch.mkdir(mode=0o711 if os.geteuid() == 0 else 0o700)
-        rig = Rig(plan, Site(folder, scratch, logs, journal, masker, emit), run_values)
+        rig = Rig(plan, Site(folder, scratch, run_folder / "logs", journal, masker, emit), run_values)
         stack.push_async_callback(rig.stop)
+        for name, service in rig.services.items():
+            rig.confinement.enforce(service, plan.services[name].limits)
         yield rig

@@ -1,27 +1,26 @@
-"""One service: its ports, its set-up, its start, and the wait until it is ready."""
+"""One service: its ports, its set-up, its starts, and the wait until it is ready."""
 
 import asyncio
 import os
 import re
-import shutil
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic
 
-from loadproof.evidence.events import Emit, ServiceReady, ServiceStarting
+from loadproof.evidence.events import Emit, ServiceExited, ServiceReady, ServiceStarting
 from loadproof.evidence.secrets import Masker
 from loadproof.language.encodings import decode_text
-from loadproof.language.shell import render_shell
 from loadproof.language.templates import Scope, render
 from loadproof.language.units import show_seconds
 from loadproof.language.urls import Origin, quote_target
 from loadproof.plan import sections
-from loadproof.rig.commands import BlockedError, Command, Invocation
-from loadproof.rig.guardian import Journal
+from loadproof.rig.commands import BlockedError, Command, Invocation, invocation_of
+from loadproof.rig.journal import Journal
 from loadproof.rig.logs import Log
+from loadproof.rig.usage import sample, udp_ports
 from loadproof.wire.client import AwaitedClient
 from loadproof.wire.failures import Failure
 from loadproof.wire.network import Network
@@ -57,6 +56,12 @@ class Service:
         self.ports = {extra: self._free_port() for extra in section.ports}
         self.origin = Origin(section.scheme, HOST, self.port)
         self.command = Command(site.journal)
+        self.fittings: list[Callable[[Invocation], Invocation]] = []  # Each changes how `run` is started.
+        self.setup_fittings: list[Callable[[Invocation], Invocation]] = []  # And these, its other commands.
+        self.speaks_udp = False
+        self.is_watched = False  # From when it is first ready, until it is seen to have ended.
+        self.blamed_fault = ""  # While this is set, an exit is that fault's doing.
+        self._earlier_cpu_seconds = self._cpu_seconds = 0.0
 
     def render_files(self, scope: Scope) -> None:
         for file in self._section.files:
@@ -65,12 +70,14 @@ class Service:
             rendered.touch(0o700 if os.access(self._site.folder / file, os.X_OK) else 0o600)
             rendered.write_text(render(text.replace("\r\n", "\n"), scope), encoding="utf-8")
 
+    def locate_socket(self, scope: Scope) -> None:
+        if (section := self._section).socket:
+            path = self._site.folder / render(section.socket, scope)
+            self.origin = Origin(section.scheme, "localhost", 80 if section.scheme == "http" else 443, str(path))
+
     async def start(self, scope: Scope, network: Network) -> None:
         began = monotonic()
         section = self._section
-        if section.socket:
-            path = self._site.folder / render(section.socket, scope)
-            self.origin = Origin(section.scheme, "localhost", 80 if section.scheme == "http" else 443, str(path))
         if (section.port or section.socket) and await self._accepts():
             raise BlockedError(
                 f"{self.name} cannot start: something already listens on {self.origin}. Stop it, or use $PORT."
@@ -80,11 +87,62 @@ class Service:
             await self._set_up(self._invocation(section.setup, scope))
         self._site.emit(ServiceStarting(service=self.name, doing="starting"))
         self._held_ports.close()
-        self._commands.append(self.command)
-        await self.command.start(self._invocation(section.run, scope), self.log.open_pipe(section.ready.log))
-        await self._await_ready(self._probe(scope, network))
+        self._scope, self._network = scope, network
+        await self._launch()
+        try:
+            await self.await_ready(began)
+        except BlockedError as error:
+            raise await self._blocked(str(error)) from None
+        self.is_watched = True
+
+    async def start_again(self, without: str | None = None) -> None:
+        """End what is left of it, and run it anew, perhaps without one variable. Its setup is not repeated."""
+        await self.end()
+        self.command = Command(self._site.journal)
+        self._earlier_cpu_seconds = self._cpu_seconds
+        await self._launch(without)
+        self.is_watched = True
+
+    async def end(self) -> None:
+        """Ask its tree to end, and kill what does not."""
+        await self.command.stop()
+        if self.command in self._commands:
+            self._commands.remove(self.command)
+        self.observe()
+
+    async def await_ready(self, began: float) -> None:
+        limit, probe = self._section.ready.timeout, self._probe(self._scope, self._network)
+        try:
+            async with asyncio.timeout(limit):
+                while not self.command.ended.is_set() and not await probe():
+                    await asyncio.sleep(_PROBE_SECONDS)
+        except TimeoutError:
+            raise BlockedError(
+                f"{self.name} was not ready after {show_seconds(limit)}: {self._waiting_for}. "
+                "Check that it listens on $PORT, or change ready and its timeout."
+            ) from None
+        if self.command.ended.is_set():
+            raise BlockedError(f"{self.name} {self.command.how} before it was ready.")
         address = self._site.masker.line(str(self.origin))
         self._site.emit(ServiceReady(service=self.name, address=address, seconds=round(monotonic() - began, 3)))
+
+    def observe(self) -> None:
+        """Record its usage, or that it has ended."""
+        command = self.command
+        if self.is_watched and command.ended.is_set():
+            self.is_watched = False
+            tail = self.log.tail()
+            self._site.emit(ServiceExited(service=self.name, how=command.how, log_tail=tail, fault=self.blamed_fault))
+        elif self.is_watched and command.keeper and (usage := sample(self.name, command.keeper, True)):
+            self._cpu_seconds = usage.cpu_seconds = round(usage.cpu_seconds + self._earlier_cpu_seconds, 3)
+            self._site.emit(usage)
+
+    def invocation(self) -> Invocation:
+        """How `run` is started."""
+        invocation = self._invocation(self._section.run, self._scope)
+        for fit in self.fittings:
+            invocation = fit(invocation)
+        return invocation
 
     async def stop(self) -> None:
         self._held_ports.close()
@@ -92,6 +150,12 @@ class Service:
             await self._commands[-1].stop()
             self._commands.pop()
         await asyncio.to_thread(self.log.settle)
+
+    async def _launch(self, without: str | None = None) -> None:
+        invocation = self.invocation()
+        invocation = replace(invocation, env={name: text for name, text in invocation.env.items() if name != without})
+        self._commands.append(self.command)
+        await self.command.start(invocation, self.log.open_pipe(self._section.ready.log))
 
     def _free_port(self) -> int:
         holder = self._held_ports.enter_context(socket.socket())
@@ -106,13 +170,12 @@ class Service:
         env = {"PYTHONUNBUFFERED": "1", **os.environ, "PORT": str(self.port)}
         env |= {name: expanded(value) for name, value in self._section.env.items()}
         if isinstance(command, tuple):
-            return Invocation(tuple(map(expanded, command)), env, self._site.folder)
-        script, variables = render_shell(command, scope)
-        if _is_one_program(script, env.get("PATH")):
-            script = f"exec {script.strip()}"  # Or the shell would stay, and count as a part of the service.
-        return Invocation(("/bin/sh", "-c", script), env | variables, self._site.folder)
+            command = tuple(_PORT_VARIABLE.sub(str(self.port), word) for word in command)
+        return invocation_of(command, scope, env, self._site.folder)
 
     async def _run_through(self, invocation: Invocation, output: int) -> Command:
+        for fit in self.setup_fittings:
+            invocation = fit(invocation)
         command = Command(self._site.journal)
         self._commands.append(command)
         await command.start(invocation, output)
@@ -131,20 +194,6 @@ class Service:
             raise await self._blocked(reason) from None
         if command.code != 0:
             raise await self._blocked(f"the setup of {self.name} {command.how}.")
-
-    async def _await_ready(self, probe: Callable[[], Awaitable[bool]]) -> None:
-        limit = self._section.ready.timeout
-        try:
-            async with asyncio.timeout(limit):
-                while not self.command.ended.is_set() and not await probe():
-                    await asyncio.sleep(_PROBE_SECONDS)
-        except TimeoutError:
-            raise await self._blocked(
-                f"{self.name} was not ready after {show_seconds(limit)}: {self._waiting_for}. "
-                "Check that it listens on $PORT, or change ready and its timeout."
-            ) from None
-        if self.command.ended.is_set():
-            raise await self._blocked(f"{self.name} {self.command.how} before it was ready.")
 
     def _probe(self, scope: Scope, network: Network) -> Callable[[], Awaitable[bool]]:
         ready = self._section.ready
@@ -167,6 +216,9 @@ class Service:
 
     async def _accepts(self) -> bool:
         """Whether it listens. A program that was told `localhost` may have taken only ::1."""
+        if self.speaks_udp:
+            self._waiting_for = f"nothing has bound UDP port {self.port}"
+            return self.port in udp_ports(self.command.processes())
         places = [(socket.AF_INET, (HOST, self.port)), (socket.AF_INET6, ("::1", self.port))]
         for family, address in [(socket.AF_UNIX, self.origin.socket)] if self.origin.socket else places:
             with suppress(OSError), socket.socket(family) as probe:
@@ -196,8 +248,3 @@ class Service:
     async def _blocked(self, reason: str) -> BlockedError:
         await self.stop()
         return BlockedError(reason, self.log.tail())
-
-
-def _is_one_program(script: str, path: str | None) -> bool:
-    match = re.fullmatch(r"([\w./+-]+)(?: [^;&|\n]*)?", script.strip())
-    return match is not None and ("/" in match[1] or shutil.which(match[1], path=path) is not None)

@@ -1,5 +1,6 @@
 """Sampling the CPU, memory, descriptors, threads and children of a process tree. It only reads."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,6 +37,14 @@ def sample(name: str, root: Identity, is_keeper: bool) -> Usage | None:
                 usage.descriptors = None
     usage.cpu_seconds = round(usage.cpu_seconds, 3)
     return usage if usage.children >= 0 and is_alive(root) else None
+
+
+def udp_ports(processes: Iterable[Identity]) -> set[int]:
+    ports: set[int] = set()
+    for identity in processes:
+        with suppress(psutil.Error):
+            ports.update(each.laddr.port for each in psutil.Process(identity.pid).net_connections("udp"))
+    return ports
 
 
 def find_watched(name: str, watch: Watch, folder: Path) -> Identity:

@@ -84,6 +84,7 @@ def _of_one(folder: RunFolder, manifest: Manifest) -> Account:
         breakdown=judged.breakdown,
         errors=judged.errors,
         redirects=judged.redirects,
+        faults=judged.faults,
         findings=findings,
         not_tested=["Anything: the run could not be made."] if blocked else judged.not_tested,
         artifacts=_artifacts(folder),

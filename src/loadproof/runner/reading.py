@@ -7,10 +7,12 @@ from pathlib import Path
 
 from loadproof.evidence.secrets import Masker
 from loadproof.experiment.confidential import environment_used
+from loadproof.experiment.consent import check_consent
 from loadproof.experiment.preflight import preflight
 from loadproof.language.problems import PlanError, Problem, no_such
 from loadproof.modes.catalog import Plan, mode_of
 from loadproof.plan.checks import check_sections
+from loadproof.plan.fault_checks import check_faults
 from loadproof.plan.overrides import appended, merged, with_settings
 from loadproof.plan.parsing import read_document
 from loadproof.plan.references import check_references
@@ -94,6 +96,7 @@ def _check_run(document: Document, changes: Changes, guarded: bool) -> tuple[Che
     mode = mode_of(plan)
     flaws = [
         *check_sections(plan),
+        *check_faults(plan),
         *check_references(plan, os.environ),
         *preflight(plan, document.folder, guarded),
         *mode.check(plan),
@@ -104,8 +107,8 @@ def _check_run(document: Document, changes: Changes, guarded: bool) -> tuple[Che
             flaws.append(Flaw(("accept", name), no_such("finding", kind, mode.finding_kinds)))
     if plan.tests:
         flaws.append(Flaw(("tests",), "a test cannot have tests of its own. Move them up."))
-    if guarded and (plan.environment or "").lower() in ("production", "prod") and not changes.approve:
-        flaws.append(Flaw(("environment",), "this would load production. If that is intended, pass --approve."))
+    if guarded:
+        flaws += check_consent(plan, document.folder, changes.approve)
     return Checked(plan, document.root, document.folder), list(map(document.locate, typed.with_checks(flaws)))
 
 

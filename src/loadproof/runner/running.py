@@ -162,6 +162,7 @@ async def _record(
             manifest.id, manifest.seed, workers, checked.folder, folder.path, masker, emit, signals.stop, signals.hurry
         )
         reporting = asyncio.create_task(signals.report(emit))
+        watching = asyncio.create_task(signals.watch(folder.stop_request))
         try:
             await mode_of(plan).record(plan, context)
         except OSError as error:
@@ -169,4 +170,5 @@ async def _record(
         finally:
             await asyncio.sleep(0)
             reporting.cancel()
+            watching.cancel()
         emit(events.Finished())

@@ -1,12 +1,15 @@
-"""Ctrl-C, SIGTERM and SIGHUP, as events that a run can wait for."""
+"""Ctrl-C, SIGTERM, SIGHUP and `loadproof stop`, as events that a run can wait for."""
 
 import asyncio
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from loadproof.evidence import events
+
+_POLL_SECONDS = 0.05
 
 
 class Signals:
@@ -27,7 +30,7 @@ class Signals:
         is_main = threading.current_thread() is threading.main_thread()
         before = {number: signal.getsignal(number) for number in numbers if is_main}
         for number in before:
-            loop.add_signal_handler(number, self._take, number)
+            loop.add_signal_handler(number, self._take, "Ctrl-C" if number == signal.SIGINT else number.name)
         try:
             yield self
         finally:
@@ -40,6 +43,14 @@ class Signals:
         self.reported = True
         emit(events.Interrupted(signal=self._name))
 
-    def _take(self, number: signal.Signals) -> None:
-        self._name = self._name or ("Ctrl-C" if number == signal.SIGINT else number.name)
+    async def watch(self, request: Path) -> None:
+        """A file, and not a signal, since the runner may be a thread in someone else's program."""
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            if request.exists():
+                request.unlink(missing_ok=True)
+                self._take("loadproof stop")
+
+    def _take(self, name: str) -> None:
+        self._name = self._name or name
         (self.hurry if self.stop.is_set() else self.stop).set()

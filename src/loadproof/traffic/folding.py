@@ -7,10 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loadproof.evidence.histogram import BUCKETS_PER_DOUBLING, Histogram
-from loadproof.evidence.traffic import CUT_ENDINGS, ENDINGS, Cell, Requests, Silence, Stage
+from loadproof.evidence.traffic import (
+    CUT_ENDINGS,
+    ENDINGS,
+    FINE_SECONDS,
+    UNMARKED,
+    Cell,
+    Marks,
+    Requests,
+    Silence,
+    Stage,
+)
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Part = tuple[int, Marks]  # The tenth of a second, and the marks.
 
 # One sample: series * KINDS + ending, and the due, sent and end times on the monotonic clock.
 pack_sample = struct.Struct("dddd").pack
@@ -25,7 +36,10 @@ _SECOND_SPAN = 2**23  # Room for the longest warm-up and the longest load.
 class Folder:
     """Holds the cells of the current tick."""
 
-    def __init__(self, stages: Sequence[Stage], steps: int, series: int, zero: float, closed: bool) -> None:
+    def __init__(
+        self, stages: Sequence[Stage], steps: int, series: int, zero: float, closed: bool, marks: Sequence[float] = ()
+    ) -> None:
+        self._marks = marks
         self._zero = zero
         self._steps = steps
         self._closed = closed
@@ -35,7 +49,7 @@ class Folder:
         self._jitter_seconds = min(_MOST_JITTER_SECONDS, self._end / 100)
         self._fastest = np.full(series, np.inf)
         self._last_reply: dict[int, float] = {}
-        self.cells: dict[tuple[int, int, str], Cell] = {}
+        self.cells: dict[tuple[int, int, str, int, Marks], Cell] = {}
         self.silences: list[Silence] = []
 
     def fold(self, samples: bytes, pauses: Sequence[tuple[float, float]]) -> None:
@@ -48,12 +62,13 @@ class Folder:
         latency = end - due
         unlagged = end - sent - paused.between(sent, end)
 
-        keys = self._keys(series, due - self._zero) * KINDS + kind
+        keys, parts = self._keys(series, due - self._zero, end - self._zero)
+        keys = keys * KINDS + kind
         order = np.argsort(keys, kind="stable")
         groups, starts = np.unique(keys[order], return_index=True)
         measures = [_histograms(seconds[order], starts) for seconds in (latency, unlagged, sent - due)]
         for key, whole, own, lag in zip(groups.tolist(), *measures, strict=True):
-            requests, ending = self._cell(key // KINDS), ENDINGS[key % KINDS]
+            requests, ending = self._cell(key // KINDS, parts), ENDINGS[key % KINDS]
             requests.endings[ending] = requests.endings.get(ending, 0) + whole.count
             requests.latency.of(ending).absorb(whole)
             requests.unlagged.of(ending).absorb(own)
@@ -64,19 +79,29 @@ class Folder:
         self._count_completions(series[good], due[good], latency[good])
         self._find_silences(series[is_step], kind[is_step], sent[is_step], end[is_step], paused)
 
-    def _keys(self, series: Integers, clock: Floats) -> Integers:
+    def _keys(self, series: Integers, clock: Floats, end: Floats) -> tuple[Integers, list[Part]]:
+        """A number for each sample's cell, and the parts of a second that those numbers refer to."""
         clock = clock.round(6)  # A due time on a boundary must not slip across it by a rounding error.
-        second = np.floor(clock).astype(np.int64) + _SECOND_SPAN // 2
+        second = np.floor(clock).astype(np.int64)
         stage = np.searchsorted(self._starts, clock + 1e-7, side="right")
-        return (series * _SECOND_SPAN + second) * len(self._phases) + stage
+        keys = (series * _SECOND_SPAN + second + _SECOND_SPAN // 2) * len(self._phases) + stage
+        if not self._marks:
+            return keys, [(0, UNMARKED)]
+        by_due, by_end = (np.searchsorted(self._marks, times, side="right") for times in (clock, end))
+        is_fine = second < np.array([-np.inf, *self._marks])[by_due] + FINE_SECONDS
+        tenth = np.floor((clock - second) * 10 + 1e-6).astype(np.int64) * is_fine
+        span = len(self._marks) + 1
+        codes, which = np.unique((by_due * span + by_end) * 10 + tenth, return_inverse=True)
+        return keys * len(codes) + which, [(code % 10, divmod(code // 10, span)) for code in codes.tolist()]
 
-    def _cell(self, key: int) -> Requests:
-        rest, stage = divmod(key, len(self._phases))
+    def _cell(self, key: int, parts: list[Part]) -> Requests:
+        rest, part = divmod(key, len(parts))
+        rest, stage = divmod(rest, len(self._phases))
         series, second = divmod(rest, _SECOND_SPAN)
         place = (series, second - _SECOND_SPAN // 2, self._phases[stage])
-        if place not in self.cells:
-            self.cells[place] = Cell(*place, Requests())
-        return self.cells[place].requests
+        if (cell := self.cells.get(place + parts[part])) is None:
+            cell = self.cells[place + parts[part]] = Cell(*place, Requests(), *parts[part])
+        return cell.requests
 
     def _count_completions(self, series: Integers, due: Floats, latency: Floats) -> None:
         """Count replies by when they came, so that a backlog that clears in the drain is no throughput.
@@ -87,9 +112,10 @@ class Folder:
         np.minimum.at(self._fastest, series, latency)
         queued = latency - self._fastest[series]
         clock = due + np.where(queued > self._jitter_seconds, queued, 0.0) - self._zero
-        keys, counts = np.unique(self._keys(series, clock)[clock < self._end], return_counts=True)
+        keys, parts = self._keys(series, clock, clock)
+        keys, counts = np.unique(keys[clock < self._end], return_counts=True)
         for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
-            self._cell(key).completed += count
+            self._cell(key, parts).completed += count
 
     def _find_silences(self, series: Integers, kind: Integers, sent: Floats, end: Floats, paused: "_Paused") -> None:
         """Looping users all wait together. Under a rate, each step can fall silent by itself."""

@@ -25,6 +25,22 @@ class Stop(Message):
     drain_seconds: float
 
 
+class Mark(Message):
+    """A fault begins, steps up or ends. Workers only count these; the judge knows what each one was."""
+
+    clock: float
+
+
+class Peek(Message):
+    """Asks for a glimpse."""
+
+
+class Glimpse(Message):
+    """What the next tick holds so far. It is never stored."""
+
+    tick: Tick
+
+
 class Ready(Message):
     pass
 
@@ -35,5 +51,5 @@ class Learned(Message):
     secrets: list[str]
 
 
-Order = Assignment | Go | Stop
-Report = Ready | Learned | Tick | LoginFailed | TornDown
+Order = Assignment | Go | Stop | Mark | Peek
+Report = Ready | Learned | Glimpse | Tick | LoginFailed | TornDown

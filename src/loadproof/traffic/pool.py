@@ -10,7 +10,7 @@ import msgspec
 
 from loadproof.evidence.events import Emit, Tick, WorkerLost
 from loadproof.evidence.secrets import Masker
-from loadproof.traffic.messages import Assignment, Learned, Order, Ready, Report
+from loadproof.traffic.messages import Assignment, Glimpse, Learned, Order, Peek, Ready, Report
 
 _LONGEST_LINE = 2**28
 _decoder: msgspec.json.Decoder[Report] = msgspec.json.Decoder(Report)
@@ -26,12 +26,23 @@ class Pool:
         self._listeners: dict[int, asyncio.Task[None]] = {}
         self._starting: set[int] = set()
         self._unfinished: set[int] = set()
+        self._glimpses: dict[int, Tick] = {}
+        self._all_glimpsed = asyncio.Event()
         self.ready = asyncio.Event()
         self.finished = asyncio.Event()
 
     def tell(self, order: Order) -> None:
         for process in self._processes:
             _send(process, order)
+
+    async def glimpse(self, seconds: float) -> list[Tick]:
+        """What the workers have seen since their last ticks, from those that say so in time."""
+        self._all_glimpsed.clear()
+        self.tell(Peek())
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._all_glimpsed.wait(), seconds)
+        glimpses, self._glimpses = self._glimpses, {}
+        return list(glimpses.values())
 
     def give_up(self, reason: str) -> None:
         for worker in sorted(self._unfinished):
@@ -74,6 +85,10 @@ class Pool:
             if isinstance(report, Learned):
                 for secret in report.secrets:
                     self._masker.learn(secret)
+            elif isinstance(report, Glimpse):
+                self._glimpses[worker] = report.tick
+                if self._glimpses.keys() >= self._unfinished:
+                    self._all_glimpsed.set()
             elif isinstance(report, Ready):
                 self._starting.discard(worker)
                 if not self._starting:

@@ -1,12 +1,13 @@
 """What a worker has seen since its last tick."""
 
+from bisect import bisect
 from collections import Counter, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from time import monotonic, process_time
 
 from loadproof.evidence.events import Tick
 from loadproof.evidence.histogram import Histogram
-from loadproof.evidence.traffic import ENDINGS, Ending, ErrorCount, Hindrance, HindranceCount, RedirectCount
+from loadproof.evidence.traffic import ENDINGS, Ending, ErrorCount, Hindrance, HindranceCount, Marks, RedirectCount
 from loadproof.traffic.folding import KINDS, Folder, pack_sample
 from loadproof.traffic.workload import Workload
 
@@ -18,15 +19,17 @@ _SHORTEST_PAUSE_SECONDS = 0.003  # The loop's timers are this inexact anyway.
 
 
 class Recorder:
-    def __init__(self, workload: Workload, worker: int, zero: float) -> None:
+    def __init__(self, workload: Workload, worker: int, zero: float, marks: Sequence[float] = ()) -> None:
+        """`marks` grows while the load runs."""
         steps = sum(len(journey.steps) for journey in workload.journeys)
-        self._folder = Folder(workload.stages, steps, steps + len(workload.journeys), zero, workload.closed)
+        self._folder = Folder(workload.stages, steps, steps + len(workload.journeys), zero, workload.closed, marks)
+        self._marks = marks
         self._worker = worker
         self._number = 0
         self._samples = bytearray()
         self._pauses: deque[tuple[float, float]] = deque(maxlen=_MOST_PAUSES)
         self._loop_lag = Histogram()
-        self._errors: dict[tuple[int, Ending, str], ErrorCount] = {}
+        self._errors: dict[tuple[int, Ending, str, Marks], ErrorCount] = {}
         self._redirects: Counter[tuple[int, int, str]] = Counter()
         self._hindrances: Counter[tuple[Hindrance, str]] = Counter()
         self._causes: list[set[str]] = [set() for _ in range(steps)]
@@ -49,9 +52,10 @@ class Recorder:
         known = self._causes[step]
         is_new = cause not in known
         cause = _bounded(known, cause, _MOST_CAUSES, "other causes")
-        count = self._errors.get((step, ending, cause))
+        marks = (bisect(self._marks, times[0] - self.zero), bisect(self._marks, times[2] - self.zero))
+        count = self._errors.get(key := (step, ending, cause, marks))
         if count is None:
-            count = self._errors[step, ending, cause] = ErrorCount(step, ending, cause, 0, sample() if is_new else "")
+            count = self._errors[key] = ErrorCount(step, ending, cause, 0, sample() if is_new else "", marks)
         count.count += 1
 
     def redirect(self, step: int, status: int, destination: str) -> None:
@@ -74,12 +78,6 @@ class Recorder:
         """Sum up and start afresh. `waiting` has the step of each open request, and since when it has been open."""
         self._fold()
         now, cpu = monotonic(), process_time()
-        ages: dict[int, Histogram] = {}
-        # Ages are floored to a tenth of a second, which keeps thousands of open requests cheap.
-        for (step, tenths), count in Counter(
-            (step, max(int((now - since) * 10), 0)) for step, since in waiting
-        ).items():
-            ages.setdefault(step, Histogram()).add(tenths * 100.0, count)
         tick = Tick(
             worker=self._worker,
             number=self._number,
@@ -89,7 +87,7 @@ class Recorder:
             redirects=[RedirectCount(*key, count) for key, count in self._redirects.items()],
             hindrances=[HindranceCount(*key, count) for key, count in self._hindrances.items()],
             silences=self._folder.silences,
-            waiting=ages,
+            waiting=_ages(waiting, now),
             journeys=self.journeys,
             retries=self.retries,
             relogins=self.relogins,
@@ -104,6 +102,18 @@ class Recorder:
         self.journeys = self.retries = self.relogins = 0
         return tick
 
+    def glimpse(self, waiting: Iterable[tuple[int, float]]) -> Tick:
+        """The requests since the last tick. The next one will have them too."""
+        self._fold()
+        now = monotonic()
+        return Tick(
+            worker=self._worker,
+            number=self._number,
+            clock=round(now - self.zero, 4),
+            cells=list(self._folder.cells.values()),
+            waiting=_ages(waiting, now),
+        )
+
     def _fold(self) -> None:
         self._folder.fold(bytes(self._samples), self._pauses)
         self._samples.clear()
@@ -111,9 +121,17 @@ class Recorder:
 
 def rehearse(workload: Workload) -> None:
     """Fold once before the load. numpy imports parts of itself on first use, which is slow and takes descriptors."""
-    recorder = Recorder(workload, 0, 0.0)
+    recorder = Recorder(workload, 0, 0.0, marks=[0.5])
     recorder.add(pack_sample(0, 0.0, 0.0, 1.0))
     recorder.tick(())
+
+
+def _ages(waiting: Iterable[tuple[int, float]], now: float) -> dict[int, Histogram]:
+    """Floored to a tenth of a second, which keeps thousands of open requests cheap."""
+    ages: dict[int, Histogram] = {}
+    for (step, tenths), count in Counter((step, max(int((now - since) * 10), 0)) for step, since in waiting).items():
+        ages.setdefault(step, Histogram()).add(tenths * 100.0, count)
+    return ages
 
 
 def _bounded(known: set[str], text: str, most: int, rest: str) -> str:

@@ -20,7 +20,7 @@ import uvloop
 
 from loadproof.evidence.events import LoginFailed
 from loadproof.traffic.loads import LATE_GRACE_SECONDS, ClosedLoad, Load, OpenLoad, user_numbers
-from loadproof.traffic.messages import Assignment, Go, Learned, Order, Ready, Report, Stop
+from loadproof.traffic.messages import Assignment, Glimpse, Go, Learned, Mark, Order, Peek, Ready, Report, Stop
 from loadproof.traffic.recorder import Recorder, rehearse
 from loadproof.traffic.teardown import Ledger, Teardown
 from loadproof.traffic.users import Crew, User
@@ -40,6 +40,7 @@ class Worker:
         self._teardown = Teardown(self._crew)
         self._load: Load | None = None
         self._cutoff = inf
+        self._marks: list[float] = []
 
     async def work(self) -> None:
         sharing = asyncio.create_task(self._keep_sharing_secrets())
@@ -57,6 +58,10 @@ class Worker:
             self._cutoff = min(self._cutoff, monotonic() + order.drain_seconds)
             if self._load:
                 self._load.stop(monotonic())
+        elif isinstance(order, Mark):
+            self._marks.append(order.clock)
+        elif isinstance(order, Peek) and self._load:
+            self._report(Glimpse(self._load.recorder.glimpse(_open_requests(self._load, in_warmup=False))))
 
     async def _generate(self) -> None:
         workload, worker, workers = (self._assignment.workload, self._assignment.worker, self._assignment.workers)
@@ -69,7 +74,7 @@ class Worker:
         gc.set_threshold(50_000, 20, 100)  # Requests make few cycles, and a full collection is a pause.
         self._report(Ready())
         zero = await self._go
-        recorder = Recorder(workload, worker, zero)
+        recorder = Recorder(workload, worker, zero, self._marks)
         self._load = load = (ClosedLoad if workload.closed else OpenLoad)(self._crew, users, recorder, zero)
         if workload.remembered:
             load.remember = Ledger(workload, worker).remember

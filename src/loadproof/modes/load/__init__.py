@@ -2,6 +2,7 @@
 
 from loadproof.experiment.conducting import conduct
 from loadproof.experiment.context import Context
+from loadproof.judge.fault_gates import FAULT_GATES
 from loadproof.judge.gates import GATES
 from loadproof.judge.metrics import METRICS
 from loadproof.language.criteria import parse_criterion
@@ -16,4 +17,4 @@ async def record(plan: SharedSections, context: Context) -> None:
     await conduct(plan, [parse_criterion(text, METRICS) for text in plan.abort_if], context)
 
 
-LOAD = Mode("load", GATES, KINDS, check, record, judge)
+LOAD = Mode("load", GATES + FAULT_GATES, KINDS, check, record, judge)

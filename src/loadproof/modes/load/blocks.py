@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from loadproof.evidence.display import Block, Code, Distribution, Headline, Row, Table
 from loadproof.evidence.events import LoadPlanned
-from loadproof.evidence.result import Breakdown, Figures, Redirect
+from loadproof.evidence.result import Breakdown, FaultResult, Figures, Redirect
 from loadproof.evidence.traffic import WARMUP
 from loadproof.judge.metrics import METRICS
 from loadproof.judge.tally import Tally
 from loadproof.language.text import counted
 from loadproof.language.units import show, show_seconds
 from loadproof.modes.load.chart import timeline_of
+from loadproof.modes.load.faults import fault_blocks
 
 _OF_REQUESTS = {name: name for name in ("requests", "errors", "throughput", "p50", "p95", "p99", "max")}
 _OF_JOURNEYS = {name: f"journey_{name}" for name in ("p50", "p95", "p99", "max")}
@@ -30,19 +31,25 @@ def subject_of(planned: LoadPlanned) -> str:
     level = counted(round(peak), "user") if planned.closed else f"{show(peak, 'count')} journeys a second"
     varies = any(stage.first != peak or stage.last != peak for stage in stages)
     warmup = f", after {show_seconds(-planned.stages[0].start)} of warm-up" if planned.stages[0].start else ""
-    return f"{'up to ' * varies}{level} against {planned.target} for {show_seconds(stages[-1].end)}{warmup}"
+    faults = f", with {counted(len(planned.faults), 'fault')}" if planned.faults else ""
+    return f"{'up to ' * varies}{level} against {planned.target} for {show_seconds(stages[-1].end)}{warmup}{faults}"
 
 
 def blocks_of(
-    tally: Tally, figures: Figures, breakdown: Sequence[Breakdown], redirects: Sequence[Redirect]
+    tally: Tally,
+    figures: Figures,
+    breakdown: Sequence[Breakdown],
+    redirects: Sequence[Redirect],
+    faults: Sequence[FaultResult],
 ) -> Iterator[Block]:
     def parts(kind: str) -> dict[str, Figures]:
-        return {part.filters[kind]: part.metrics for part in breakdown if kind in part.filters}
+        return {part.filters[kind]: part.metrics for part in breakdown if part.filters.keys() == {kind}}
 
     if figures["requests"]:
         yield Headline(tuple((name, _cell(figures, name)) for name in _OF_REQUESTS))
     if tally.slots.requests:
         yield timeline_of(tally)
+    yield from fault_blocks(tally, faults)
     if figures["requests"]:
         timings = tally.selected({}).latency
         marks = tuple((name, ms) for name in ("p50", "p95", "p99") if (ms := figures[name]) is not None)

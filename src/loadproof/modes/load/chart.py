@@ -31,7 +31,9 @@ def timeline_of(tally: Tally) -> Timeline:
         )
 
     def timing(metric: str) -> Series:
-        return series(metric, lambda slot, _: latency(metric, Timings(slot.served, slot.errored)))
+        return series(
+            metric, lambda slot, _: latency(metric, Timings(slot.served, slot.errored)), is_main=metric == "p99"
+        )
 
     def gauges(kind: str) -> tuple[Series, ...]:
         means = sorted(tally.slots.means(kind).items(), key=lambda each: each[0] == "generator")
@@ -42,8 +44,10 @@ def timeline_of(tally: Tally) -> Timeline:
         )
 
     sent = series("requests due", lambda slot, seconds: slot.due / seconds, is_reference=True)
-    good = series("good replies", lambda slot, seconds: slot.completed / seconds)
-    errors = series("errors", lambda slot, _: slot.errors / slot.due if slot.due else None, is_trouble=True)
+    good = series("good replies", lambda slot, seconds: slot.completed / seconds, is_main=True)
+    errors = series(
+        "errors", lambda slot, _: slot.errors / slot.due if slot.due else None, is_trouble=True, is_main=True
+    )
     panels = (
         Panel("Rate", "/s", (good, sent)),
         Panel("Latency, by when requests were due", "ms", (timing("p50"), timing("p99"), timing("max"))),
@@ -59,8 +63,12 @@ def _bands(tally: Tally) -> Iterator[Band]:
     for stage in tally.planned.stages:
         if stage.phase in (WARMUP, "overload"):
             yield Band("warm-up" if stage.phase == WARMUP else stage.phase, stage.start, stage.end)
+    for name, fault in tally.faults.injected.items():
+        yield Band(name, fault.start, min(fault.end, max(tally.elapsed, fault.start)), lane=name)
+        if (span := tally.recoveries[name].span) and span.end > span.start:
+            yield Band("", span.start, span.end, lane=name, is_aftermath=True)
     drawn: list[Band] = []
-    for stall in stalls.stalls(tally):
+    for stall in stalls.unprovoked(tally):
         band = Band(f"stall, {show_seconds(stall.seconds)}", stall.start, stall.start + stall.seconds, is_trouble=True)
         overlaps = any(band.start < other.end and other.start < band.end for other in drawn)
         if stall.seconds >= _SHORTEST_STALL_SECONDS and not overlaps and len(drawn) < _MOST_STALLS:

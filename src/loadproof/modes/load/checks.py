@@ -3,13 +3,20 @@
 from collections.abc import Iterator
 
 from loadproof.judge.aborting import LIVE_METRICS
+from loadproof.judge.health import unfit_for_health
 from loadproof.judge.metrics import JOURNEY, METRICS, SERVICE_METRICS, is_latency
 from loadproof.language.criteria import Criterion, parse_criterion
 from loadproof.language.problems import no_such
 from loadproof.plan.sections import SharedSections
 from loadproof.plan.tree import Flaw
 
-_SECTIONS = {"step": ("journeys",), "journey": ("journeys",), "service": ("services", "watch"), "phase": ("load",)}
+_SECTIONS = {
+    "step": ("journeys",),
+    "journey": ("journeys",),
+    "service": ("services", "watch"),
+    "phase": ("load", "faults"),
+    "fault": ("faults",),
+}
 
 
 def check(plan: SharedSections) -> Iterator[Flaw]:
@@ -26,6 +33,8 @@ def check(plan: SharedSections) -> Iterator[Flaw]:
                 continue
             for message, relies_on in _mistakes(criterion, plan, is_abort=section == "abort_if"):
                 yield Flaw((section, index), message, relies_on)
+            if section == "healthy" and plan.faults and (message := unfit_for_health(criterion) or ""):
+                yield Flaw((section, index), message)
 
 
 def _mistakes(criterion: Criterion, plan: SharedSections, is_abort: bool) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -37,12 +46,19 @@ def _mistakes(criterion: Criterion, plan: SharedSections, is_abort: bool) -> Ite
         "journey": list(plan.journeys),
         "service": [*plan.services, *plan.watch],
         "phase": _phases(plan),
+        "fault": plan.fault_names,
     }
     for kind, name in filters.items():
         if name not in known[kind]:
             yield no_such(kind, name, known[kind]), _SECTIONS[kind]
     if metric in SERVICE_METRICS and not known["service"] and not filters:
         yield f"{metric} is a figure of a process. Add services, or watch one.", _SECTIONS["service"]
+    if metric == "recovery" and not plan.faults and not filters:
+        yield "recovery is the time after a fault, and the plan has none. Add faults, or remove this.", ("faults",)
+    if is_abort and plan.faults and ("fault" in filters or filters.get("phase") in ("recovery", "after")):
+        yield "where a recovery ends is known only at the end. Use phase=fault, or no such filter.", ()
+    if "fault" in filters and filters.get("phase", "fault") not in ("fault", "recovery"):
+        yield "a fault has only the phases fault and recovery. Remove one of the filters.", ()
     if criterion.for_seconds is not None and not is_abort:
         yield '"for" belongs to abort_if. Here a criterion covers the whole run, so remove it.', ()
     is_live = metric in LIVE_METRICS or (is_latency(metric) and not metric.startswith(JOURNEY))
@@ -54,6 +70,8 @@ def _mistakes(criterion: Criterion, plan: SharedSections, is_abort: bool) -> Ite
 
 def _phases(plan: SharedSections) -> list[str]:
     overloads = [stage.overload for stage in (plan.load.stages if plan.load else None) or ()]
+    if plan.faults:
+        return ["baseline", "fault", "recovery", *["overload"] * any(overloads), "after"]
     if not any(overloads):
         return ["baseline"]
     has_after = not all(overloads[overloads.index(True) :])

@@ -20,7 +20,7 @@ def findings(tally: Tally, reproduce: str) -> Iterator[Finding]:
     yield from by_step
     if not by_step and (overall := _long_tail(tally, None, reproduce)):
         yield overall
-    found = stalls.stalls(tally)
+    found = stalls.unprovoked(tally)
     if found and found[0].seconds >= stalls.NOTABLE_SECONDS:
         step = tally.planned.steps[found[0].step].name
         yield Finding(
@@ -28,14 +28,15 @@ def findings(tally: Tally, reproduce: str) -> Iterator[Finding]:
             kind="stall",
             severity="medium",
             basis="EXECUTED",
-            title=f"{step} got no reply during {stalls.describe(tally)}",
+            title=f"{step} got no reply during {stalls.describe(tally, found)}",
             reproduce=reproduce,
             next="Look at that moment in the service's log and CPU: a lock, a garbage collection or a restart.",
         )
 
 
 def _long_tail(tally: Tally, step: str | None, reproduce: str) -> Finding | None:
-    requests = tally.selected({"step": step} if step else {})
+    unprovoked = (phase for phase in tally.phases({}) if phase not in ("fault", "recovery"))
+    requests = tally.requests(tally.steps({"step": step} if step else {}), unprovoked)
     if requests.latency.good.count < samples_needed(0.99):
         return None
     median, tail = (latency(name, requests.latency) or 0.0 for name in ("p50", "p99"))

@@ -1,16 +1,17 @@
 """The criteria that every load has, whether or not its plan says so."""
 
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 from loadproof.evidence.result import CriterionResult
 from loadproof.judge.latency import Ruling
-from loadproof.judge.metrics import METRICS, tidy
+from loadproof.judge.metrics import METRICS, SERVICE_METRICS, tidy
+from loadproof.judge.phasing import without_faults
 from loadproof.judge.rulings import rule, rule_on_requests
-from loadproof.judge.tally import Tally
+from loadproof.judge.tally import TROUBLED_PHASES, Tally
 from loadproof.language.criteria import Criterion, parse_criterion
-
-_EXEMPT_PHASES = ("fault", "recovery", "overload")
 
 
 def reported(criterion: Criterion, ruling: Ruling, implied: bool = False) -> CriterionResult:
@@ -21,13 +22,16 @@ def reported(criterion: Criterion, ruling: Ruling, implied: bool = False) -> Cri
 
 def implied_limits(tally: Tally, stated: Sequence[Criterion]) -> Iterator[tuple[Criterion, Ruling]]:
     """Limits on errors and on wrong replies, over the requests that no stated criterion speaks for."""
-    for text in ("errors < 0.1%", "wrong == 0"):
+    # A wrong answer is never a fair way to fail, unless loadproof has rewritten it.
+    rewritten = ("fault",) * any(fault.alters_replies for fault in tally.planned.faults)
+    for text, exempt in (("errors < 0.1%", TROUBLED_PHASES), ("wrong == 0", rewritten)):
         criterion = parse_criterion(text, METRICS)
-        parts = set(product(tally.steps({}), (phase for phase in tally.phases({}) if phase not in _EXEMPT_PHASES)))
-        for other in stated:
-            if other.metric == criterion.metric:
-                parts -= set(product(tally.steps(other.filters), tally.phases(other.filters)))
-        ruling = rule_on_requests(criterion, sorted(parts), tally)
+        parts = set(product(tally.steps({}), (phase for phase in tally.phases({}) if phase not in exempt)))
+        own = [other for other in stated if other.metric == criterion.metric]
+        for other in (other for other in own if "fault" not in other.filters):
+            parts -= set(product(tally.steps(other.filters), tally.phases(other.filters)))
+        rest = without_faults(tally, [other.filters for other in own if "fault" in other.filters])
+        ruling = rule_on_requests(criterion, sorted(parts), rest)
         # What is left may rightly have no requests, such as a journey with no weight.
         if parts and (ruling.observed is not None or not tally.selected({}).count):
             yield criterion, ruling
@@ -38,6 +42,27 @@ def implied_facts(tally: Tally, stated: Sequence[Criterion]) -> Iterator[Criteri
     if tally.planned.processes and not any(each.metric == "exits" and not each.filters for each in stated):
         ruling = rule(parse_criterion("exits == 0", METRICS), tally)
         yield CriterionResult("no service exits", ruling.outcome, ruling.observed, "count", ruling.reason, implied=True)
+    if tally.faults.injected:
+        yield _health_comes_back(tally)
+
+
+def _health_comes_back(tally: Tally) -> CriterionResult:
+    """It is enough that it does in the end. How soon is for `recovery` to limit."""
+    last = max(tally.faults.injected.values(), key=lambda fault: fault.end).planned.name
+    recovery, checked = tally.recoveries[last], tally.faults.checked
+    assert checked is not None
+    outcome, reason = recovery.outcome, recovery.reason
+    if outcome == "unknown" and math.isfinite(recovery.most):
+        outcome, reason = "pass", "it held after the overload"
+    for criterion in (parse_criterion(text, METRICS) for text in checked.criteria if outcome == "pass"):
+        if criterion.metric in SERVICE_METRICS:
+            ruling = rule(replace(criterion, filters={**criterion.filters, "phase": "after"}), tally)
+            if ruling.outcome != "pass":
+                outcome, reason = ruling.outcome, f"afterwards, {criterion.text} got {ruling.reason}"
+    if outcome == "pass":
+        said = ", ".join(checked.criteria) + " (derived from the baseline)" * (checked.criteria == checked.derived)
+        reason = f"{said}: after {last}, {reason.replace('health then', 'it')}"
+    return CriterionResult("health comes back", outcome, None, "count", reason, implied=True)
 
 
 def _every_step_works(tally: Tally) -> CriterionResult:

@@ -3,16 +3,21 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from loadproof.evidence.events import Event, Terms
 from loadproof.evidence.result import Breakdown, CriterionResult, ErrorGroup, Figures, Redirect
 from loadproof.judge import metrics
+from loadproof.judge.fault_gates import fault_gates, voiding_reason
 from loadproof.judge.gates import load_gates
+from loadproof.judge.phasing import assign_phases
 from loadproof.judge.rulings import rule
 from loadproof.judge.tally import Tally, tally_of
 from loadproof.language.criteria import Criterion, parse_criterion
 from loadproof.language.text import counted
 from loadproof.language.units import show, show_seconds
 from loadproof.modes.load.blocks import blocks_of, subject_of
+from loadproof.modes.load.faults import fault_breakdown, fault_results, untested_by_faults
 from loadproof.modes.load.findings import findings
 from loadproof.modes.load.implied import implied_facts, implied_limits, reported
 from loadproof.modes.mode import Judgement
@@ -22,29 +27,39 @@ def judge(terms: Terms, stream: Iterable[Event], reproduce: str) -> Judgement:
     tally = tally_of(stream)
     if tally is None:
         return Judgement()
-    stated = [parse_criterion(text, metrics.METRICS) for text in dict.fromkeys(terms.require + terms.healthy)]
+    assign_phases(tally)
+    required = terms.require + ([] if tally.planned.faults else terms.healthy)
+    stated = [parse_criterion(text, metrics.METRICS) for text in dict.fromkeys(required)]
     ruled = [(criterion, rule(criterion, tally)) for criterion in stated]
     implied = list(implied_limits(tally, stated))
     figures = _figures(tally)
     breakdown = list(_breakdown(tally))
     errors, redirects = _errors(tally), _redirects(tally)
+    faults = list(fault_results(tally))
+    criteria = [
+        *(reported(*pair) for pair in ruled),
+        *(reported(*pair, implied=True) for pair in implied),
+        *implied_facts(tally, stated),
+    ]
     return Judgement(
         subject=subject_of(tally.planned),
-        criteria=[
-            *_aborted(tally),
-            *(reported(*pair) for pair in ruled),
-            *(reported(*pair, implied=True) for pair in implied),
-            *implied_facts(tally, stated),
-        ],
-        gates=list(load_gates(tally, ruled + implied)),
+        criteria=[*_aborted(tally), *_unless_void(criteria, voiding_reason(tally))],
+        gates=[*fault_gates(tally), *load_gates(tally, ruled + implied)],
         metrics=figures,
         breakdown=breakdown,
         errors=errors,
         redirects=redirects,
+        faults=faults,
         findings=list(findings(tally, reproduce)),
         not_tested=list(_not_tested(tally, stated)),
-        blocks=list(blocks_of(tally, figures, breakdown, redirects)),
+        blocks=list(blocks_of(tally, figures, breakdown, redirects, faults)),
     )
+
+
+def _unless_void(criteria: Sequence[CriterionResult], reason: str | None) -> Iterator[CriterionResult]:
+    for each in criteria:
+        is_void = reason and each.outcome == "fail"
+        yield replace(each, outcome="unknown", reason=f"{each.reason}, but {reason}") if is_void else each
 
 
 def _aborted(tally: Tally) -> Iterator[CriterionResult]:
@@ -59,19 +74,30 @@ def _aborted(tally: Tally) -> Iterator[CriterionResult]:
 def _figures(tally: Tally) -> Figures:
     figures = metrics.request_figures(tally, {})
     figures |= {name: metrics.run_figure(name, tally) for name in metrics.RUN_METRICS}
+    if tally.planned.faults:
+        figures["recovery"] = metrics.tidy(metrics.recovery_figure(tally, {}))
     return figures | metrics.service_figures(tally, {}) if tally.planned.processes else figures
 
 
 def _breakdown(tally: Tally) -> Iterator[Breakdown]:
+    yield from _parts(tally, {})
+    phases = tally.phases({})
+    for phase in phases if len(phases) > 1 else ():
+        filters = {"phase": phase}
+        usage = metrics.service_figures(tally, filters) if tally.planned.processes else {}
+        yield Breakdown(filters, metrics.request_figures(tally, filters) | usage)
+        yield from _parts(tally, filters)
+    yield from fault_breakdown(tally)
+
+
+def _parts(tally: Tally, within: dict[str, str]) -> Iterator[Breakdown]:
     for name in dict.fromkeys(step.name for step in tally.planned.steps):
-        yield Breakdown({"step": name}, metrics.request_figures(tally, {"step": name}))
+        yield Breakdown(filters := {"step": name, **within}, metrics.request_figures(tally, filters))
     for name in tally.planned.journeys:
-        filters = {"journey": name}
+        filters = {"journey": name, **within}
         yield Breakdown(filters, metrics.request_figures(tally, filters) | metrics.journey_figures(tally, filters))
-    if len(phases := tally.phases({})) > 1:
-        yield from (Breakdown({"phase": name}, metrics.request_figures(tally, {"phase": name})) for name in phases)
     for name in tally.planned.processes:
-        yield Breakdown({"service": name}, metrics.service_figures(tally, {"service": name}))
+        yield Breakdown(filters := {"service": name, **within}, metrics.service_figures(tally, filters))
 
 
 def _errors(tally: Tally) -> list[ErrorGroup]:
@@ -93,7 +119,7 @@ def _redirects(tally: Tally) -> list[Redirect]:
 
 def _not_tested(tally: Tally, stated: Sequence[Criterion]) -> Iterator[str]:
     planned = tally.planned
-    if not any(metrics.is_latency(each.metric) for each in stated):
+    if not planned.faults and not any(metrics.is_latency(each.metric) for each in stated):
         yield 'Latency: no criterion limits it. Add one, such as "p99 < 200ms".'
     limited = {phase for each in stated if each.metric == "errors" for phase in tally.phases(each.filters)}
     if "overload" in set(tally.phases({})) - limited:
@@ -113,4 +139,4 @@ def _not_tested(tally: Tally, stated: Sequence[Criterion]) -> Iterator[str]:
         yield f"Why {counted(tally.relogins, 'login')} expired: each was renewed. To limit that, require relogins."
     if not planned.processes:
         yield "The service's CPU and memory: the plan starts and watches no process."
-    yield "Higher or longer load, and failures of the service's dependencies."
+    yield from untested_by_faults(tally, stated)

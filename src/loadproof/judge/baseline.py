@@ -1,0 +1,71 @@
+"""The check of the steady state before the first fault, on the evidence so far."""
+
+from collections.abc import Iterator, Sequence
+
+from loadproof.evidence.events import Event, HealthChecked, LoadPlanned, Tick
+from loadproof.evidence.traffic import Requests
+from loadproof.judge.health import FALSE_ALARM_RATE, derived_criteria, test_of
+from loadproof.judge.metrics import METRICS, SERVICE_METRICS, service_figure
+from loadproof.judge.tally import Tally
+from loadproof.language.criteria import Criterion, parse_criterion
+from loadproof.language.text import counted
+from loadproof.language.units import show
+
+FEWEST_REQUESTS = 5
+_CALM = ("baseline", "after")
+
+
+class BaselineWatch:
+    def __init__(self, healthy: Sequence[str], planned: LoadPlanned) -> None:
+        self._stated = [parse_criterion(text, METRICS) for text in dict.fromkeys(healthy)]
+        self._tally = Tally(planned)
+        self._is_needed = bool(planned.faults)
+
+    def take(self, event: Event) -> None:
+        if self._is_needed:
+            self._tally.take(event)
+
+    def check(self, glimpses: Sequence[Tick]) -> HealthChecked:
+        """Only a criterion that is broken beyond chance keeps the faults back."""
+        self._is_needed = False
+        tally = self._tally
+        for tick in glimpses:
+            if tick.worker not in tally.last_ticks or tick.number > tally.last_ticks[tick.worker].number:
+                tally.take(tick)
+        baseline = tally.requests(tally.steps({}), _CALM)
+        derived = list(derived_criteria(baseline, self._stated))
+        criteria = [*self._stated, *(parse_criterion(text, METRICS) for text in derived)]
+        total = counted(baseline.count, "request")
+        if problems := [problem for criterion in criteria for problem in self._problems(criterion)]:
+            reason = f"the baseline was not healthy: {'; '.join(problems)}"
+        elif baseline.count < FEWEST_REQUESTS:
+            reason = f"the baseline had only {total}, and needs {FEWEST_REQUESTS}. Begin the first fault later"
+        else:
+            reason = ""
+        texts = [criterion.text for criterion in criteria]
+        return HealthChecked(
+            holds=not reason, reason=reason or f"it held over {total} of baseline", criteria=texts, derived=derived
+        )
+
+    def _problems(self, criterion: Criterion) -> Iterator[str]:
+        tally = self._tally
+        if criterion.metric in SERVICE_METRICS:
+            figure = service_figure(criterion.metric, tally, criterion.filters)
+            if figure is not None and not criterion.holds(figure):
+                yield f"it broke {criterion.text} (it was {show(figure, criterion.unit)})"
+            return
+        steps = tally.steps(criterion.filters)
+        requests = self._with_open(tally.requests(steps, _CALM), steps)
+        test, seconds = test_of(criterion), sum(tally.seconds({"phase": phase}) for phase in _CALM)
+        if test.chance(test.score(requests, seconds)) < FALSE_ALARM_RATE:
+            yield f"it broke {test.describe(requests, seconds)}"
+        elif criterion.filters and not requests.count:
+            yield f"it had no request for {criterion.text}. Begin the first fault later"
+
+    def _with_open(self, requests: Requests, steps: Sequence[int]) -> Requests:
+        """Open requests count with their age, so that a service which has just hung is not taken for healthy."""
+        for tick in self._tally.last_ticks.values():
+            for step in tick.waiting.keys() & steps:
+                requests.unlagged.cut.absorb(tick.waiting[step])
+                requests.latency.cut.absorb(tick.waiting[step])
+        return requests
