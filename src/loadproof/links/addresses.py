@@ -1,6 +1,7 @@
 """Binding a link's port, and the addresses of its upstream."""
 
 import errno
+import os
 import socket
 
 from loadproof.language.guard import is_localhost
@@ -31,4 +32,5 @@ def bound(host: str, port: int, kind: socket.SocketKind) -> socket.socket:
 
 def cannot_listen(host: str, port: int, error: OSError) -> LinkError:
     fix = " Stop what is using the port, or choose another." if error.errno == errno.EADDRINUSE else ""
-    return LinkError(f"cannot listen on {authority(host, port)}: {(error.strerror or str(error)).lower()}.{fix}")
+    cause = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error.strerror or error)
+    return LinkError(f"cannot listen on {authority(host, port)}: {cause.lower()}.{fix}")
