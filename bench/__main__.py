@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,18 +14,12 @@ from statistics import median
 from typing import NamedTuple
 
 from bench import generators
-from bench.histograms import microseconds_a_sample
+from bench.links import LinkBench
 from bench.measuring import measure
 from bench.server import Nginx, nginx
+from bench.table import Line, ratio_line
 
 SECONDS = 10
-
-
-class Line(NamedTuple):
-    case: str
-    measured: str
-    target: str = ""
-    met: bool | None = None
 
 
 class Speed(NamedTuple):
@@ -33,9 +28,10 @@ class Speed(NamedTuple):
 
 
 class Bench:
-    def __init__(self, server: Nginx, core: int, folder: Path, repeats: int) -> None:
+    def __init__(self, server: Nginx, cores: Sequence[int], folder: Path, repeats: int) -> None:
         self._server = server
-        self._core = core
+        self._cores = cores
+        self._core = cores[0]
         self._folder = folder
         self._repeats = repeats
         self._url = server.url + "/"
@@ -54,8 +50,8 @@ class Bench:
         speeds = {"`loadproof load`": ours, "wrk": wrk, "k6": k6, "Locust": locust}
         for name, speed in (speeds | {"`loadproof load`, no two reply heads alike": ours_traced}).items():
             yield Line(name, f"{speed.per_cpu_second:,.0f} requests per CPU-second")
-        yield _ratio("`loadproof load` against k6", ours.per_cpu_second / k6.per_cpu_second, 6)
-        yield _ratio("`loadproof load` against wrk", ours.per_cpu_second / wrk.per_cpu_second, 0.5)
+        yield ratio_line("`loadproof load` against k6", ours.per_cpu_second / k6.per_cpu_second, 6)
+        yield ratio_line("`loadproof load` against wrk", ours.per_cpu_second / wrk.per_cpu_second, 0.5)
 
     def checked(self) -> Iterator[Line]:
         load = {"users": generators.USERS, "duration": f"{SECONDS}s"}
@@ -65,7 +61,7 @@ class Bench:
         )
         for name, speed in (("loadproof", ours), ("k6", k6)):
             yield Line(f"Templated path and JSON check, {name}", f"{speed.per_cpu_second:,.0f} requests per CPU-second")
-        yield _ratio("Templated path and JSON check against k6", ours.per_cpu_second / k6.per_cpu_second, 6)
+        yield ratio_line("Templated path and JSON check against k6", ours.per_cpu_second / k6.per_cpu_second, 6)
 
     def open(self) -> Iterator[Line]:
         k6 = self._k6 or self._speeds(generators.k6(self._folder, self._url, SECONDS, checked=False))[0]
@@ -102,8 +98,13 @@ class Bench:
         yield Line("`loadproof --help` against `python -c pass`", figure, "within 10 times", ours < 10 * bare)
 
     def histogram(self) -> Iterator[Line]:
+        from bench.histograms import microseconds_a_sample  # Only this case needs hdrhistogram.
+
         ours, theirs = microseconds_a_sample()
         yield Line("Recording one request's times", f"{ours:.2f} µs, against {theirs:.2f} µs with hdrhistogram")
+
+    def links(self) -> Iterator[Line]:
+        return LinkBench(self._server, self._cores, self._folder, self._repeats).lines()
 
     def _speeds(self, *commands: Sequence[str]) -> list[Speed]:
         """The tools take turns, so that a change in the machine's mood falls on all of them."""
@@ -125,20 +126,28 @@ class Bench:
         return measure(command, self._core, self._folder, memory=True).peak_bytes / 1e6
 
 
-CASES: dict[str, Callable[[Bench], Iterator[Line]]] = {
-    case.__name__: case
-    for case in (Bench.plain, Bench.checked, Bench.open, Bench.latency, Bench.memory, Bench.start, Bench.histogram)
+class Case(NamedTuple):
+    lines: Callable[[Bench], Iterator[Line]]
+    programs: tuple[str, ...] = ()  # Besides nginx.
+
+
+CASES = {
+    "plain": Case(Bench.plain, ("k6", "wrk", "locust")),
+    "checked": Case(Bench.checked, ("k6",)),
+    "open": Case(Bench.open, ("k6",)),
+    "latency": Case(Bench.latency),
+    "memory": Case(Bench.memory),
+    "start": Case(Bench.start),
+    "histogram": Case(Bench.histogram),
+    "links": Case(Bench.links, ("wrk", "haproxy")),
 }
+_VERSION_FLAGS = {"nginx": "-v", "k6": "version", "wrk": "--version", "locust": "--version", "haproxy": "-v"}
 
 
-def _ratio(case: str, ratio: float, least: float) -> Line:
-    return Line(case, f"{ratio:.2f} times", f"at least {least:g}", ratio >= least)
-
-
-def _versions() -> str:
-    commands = (["nginx", "-v"], ["k6", "version"], ["wrk", "--version"], ["locust", "--version"])
+def _versions(programs: Sequence[str]) -> str:
+    commands = ([name, _VERSION_FLAGS[name]] for name in programs)
     outputs = (subprocess.run(each, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) for each in commands)
-    return "; ".join(output.stdout.splitlines()[0].split(" from ")[0].split(" [")[0] for output in outputs)
+    return "; ".join(re.split(r"\n| from | \[| - ", output.stdout)[0] for output in outputs)
 
 
 def main() -> int:
@@ -149,17 +158,19 @@ def main() -> int:
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"there is no case named {', '.join(unknown)}")
     os.environ["PATH"] += os.pathsep + "/usr/sbin"
-    if missing := [name for name in ("nginx", "wrk", "k6", "locust") if not shutil.which(name)]:
+    cases = [CASES[name] for name in arguments.cases or CASES]
+    programs = list(dict.fromkeys(["nginx", *(name for case in cases for name in case.programs)]))
+    if missing := [name for name in programs if not shutil.which(name)]:
         parser.error(f"{', '.join(missing)} must be on PATH. See docs/performance.md.")
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         parser.error("it needs two cores: one for the generator, and one for nginx.")
     os.sched_setaffinity(0, {cores[-1]})
-    print(_versions(), "\n\n| Case | Measured | Target | |\n|---|---|---|---|", sep="")
+    print(_versions(programs), "\n\n| Case | Measured | Target | |\n|---|---|---|---|", sep="")
     missed = False
     with tempfile.TemporaryDirectory() as scratch, nginx(cores[-1], Path(scratch)) as server:
-        bench = Bench(server, cores[0], Path(scratch), arguments.repeats)
-        for line in (line for name in arguments.cases or CASES for line in CASES[name](bench)):
+        bench = Bench(server, cores, Path(scratch), arguments.repeats)
+        for line in (line for case in cases for line in case.lines(bench)):
             state = {True: "met", False: "MISSED", None: ""}[line.met]
             print(f"| {line.case} | {line.measured} | {line.target} | {state} |", flush=True)
             missed = missed or line.met is False

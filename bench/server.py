@@ -22,6 +22,7 @@ http {
     location = /status { stub_status; }
     location / { return 200 '{"id":7,"status":"shipped","total":1234.5,"currency":"EUR","n":3}'; }
     location ~ ^/orders/([0-9]+)$ { return 200 '{"id":$1,"status":"shipped","total":1234.5,"currency":"EUR"}'; }
+    location = /large { root .; sendfile on; }
     location = /traced {
       add_header X-Request-Id $connection-$connection_requests;
       return 200 '{"id":7,"status":"shipped","total":1234.5,"currency":"EUR","n":3}';
@@ -53,6 +54,8 @@ def nginx(core: int, folder: Path) -> Iterator[Nginx]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         server = Nginx(probe.getsockname()[1])
     (folder / "nginx.conf").write_text(_CONFIG.replace("PORT", str(server.port)))
+    with (folder / "large").open("wb") as large:
+        large.truncate(4 * 2**30)  # A hole, which takes no room.
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     command = ["nginx", "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]
