@@ -4,8 +4,8 @@ Killing a process group misses whatever called setsid or forked twice. The keepe
 those come back to it. It exists before the command does, and acts when its input closes, so there is
 no moment at which SIGKILL of the runner could leave the command behind.
 
-It reads one line of JSON (argv, env, cwd), and writes one for each of: started or error, exited, empty.
-The command's output goes to the keeper's standard error.
+It reads one line of JSON (what to run, and in which cgroups and namespaces), and writes one for each of:
+started or error, exited, empty. The command's output goes to the keeper's standard error.
 """
 
 import ctypes
@@ -15,9 +15,12 @@ import select
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
 
-from loadproof.rig.processes import Identity, descendants, end_all, identify, session_of
+from loadproof.rig.linux import enter_namespace
+from loadproof.rig.processes import Identity, descendants, end_all, identify, is_alive, session_of
 
 _SET_CHILD_SUBREAPER = 36
 
@@ -35,14 +38,10 @@ def main() -> None:
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(number, lambda number, frame: None)
     try:
-        command = subprocess.Popen(
-            order["argv"],
-            env=order["env"],
-            cwd=order["cwd"],
-            stdin=subprocess.DEVNULL,
-            stdout=sys.stderr,
-            start_new_session=True,
-        )
+        command = _start(order)
+    except subprocess.SubprocessError:
+        _say(error=f"the kernel did not let it into {' and '.join(order['cgroups'])}")
+        return
     except (OSError, ValueError) as error:
         _say(error=f"{order['argv'][0]}: {getattr(error, 'strerror', error)}")
         return
@@ -55,6 +54,37 @@ def main() -> None:
     finally:
         end_all(lambda: descendants(myself) | session_of(leader))
         _reap(command)
+
+
+def _start(order: dict[str, Any]) -> "subprocess.Popen[bytes]":
+    """The command joins its cgroups before it runs, so that nothing it allocates or forks is outside them."""
+    with ExitStack() as stack:
+        doors = [stack.enter_context(Path(path, "cgroup.procs").open("wb", 0)) for path in order["cgroups"]]
+        if order["mounter"]:
+            _enter_namespaces(Identity(*order["mounter"]), order["namespaces"])
+
+        def join() -> None:
+            for door in doors:
+                door.write(b"0")
+
+        return subprocess.Popen(
+            order["argv"],
+            env=order["env"],
+            cwd=order["cwd"],
+            stdin=subprocess.DEVNULL,
+            stdout=sys.stderr,
+            start_new_session=True,
+            preexec_fn=join if doors else None,
+        )
+
+
+def _enter_namespaces(mounter: Identity, names: list[str]) -> None:
+    with ExitStack() as stack:
+        handles = [stack.enter_context(Path(f"/proc/{mounter.pid}/ns/{name}").open("rb")) for name in names]
+        if not is_alive(mounter):  # Checked once the handles are held, so they are not a stranger's.
+            raise ProcessLookupError(0, "the process that held its mounts has ended")
+        for handle in handles:
+            enter_namespace(handle.fileno())
 
 
 def _attend(command: "subprocess.Popen[bytes]", signals: int) -> None:
