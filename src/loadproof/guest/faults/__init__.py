@@ -1,0 +1,1 @@
+"""The faults that happen inside a Python process."""
