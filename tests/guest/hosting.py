@@ -71,8 +71,8 @@ class Host:
         self._runner.run(asyncio.sleep(0.01))
         return Sightings(self.board.reports(name))
 
-    def await_count(self, what, least=1):
-        wait_for(lambda: self.seen().count(what) >= least)
+    def await_count(self, what, least=1, name="fault"):
+        wait_for(lambda: self.seen(name).count(what) >= least)
 
     def hang_up(self):
         shutil.rmtree(self.hook_folder)

@@ -85,9 +85,9 @@ def test_a_caller_waits_until_the_fault_ends_and_everything_goes_back(things, th
     for name in ("fault", "again"):
         things.order(hold(NAME), name)
         if "threading.Lock" in thing or "RLock" in thing or "threading.Condition" in thing:
-            wait_for(lambda: things.seen(name).count(f"held {NAME}"))  # noqa: B023
+            things.await_count(f"held {NAME}", name=name)
         things(f"caller = {use}")
-        wait_for(lambda: things.seen(name).count(f"waited {NAME}"))  # noqa: B023
+        things.await_count(f"waited {NAME}", name=name)
         assert things("caller.done()") is False
         seen = things.lift(name)
         assert [seen.count(f"{what} {NAME}") for what in ("held", "waited", "refused")] == [size, 1, 0]
@@ -158,6 +158,7 @@ def test_a_sqlalchemy_engine_is_followed_to_its_new_pool(host):
     host.install("holding").start(source, python=sys.executable).order(hold(NAME))
     for _ in ("the first pool", "the next"):
         wait_for(lambda: str(host("query()")).startswith("TimeoutError: QueuePool limit"))
+        host.await_count(f"held {NAME}", 3)
         host("pool = thing.pool; thing.dispose()")
     seen = host.lift()
     assert [seen.count(f"{what} {NAME}") for what in ("held", "refused")] == [3, 2]
@@ -183,6 +184,6 @@ def test_the_pools_of_redis(host, redis_url, library, pool):
     for name in ("fault", "again"):
         host.order(hold(NAME), name)
         wait_for(lambda: "Error" in str(host(ping)))
-        seen = host.lift(name)
-        assert [seen.count(f"{what} {NAME}") for what in ("held", "refused")] == [3, 1]
+        host.await_count(f"held {NAME}", 3, name)
+        assert host.lift(name).count(f"refused {NAME}") == 1
         assert host(ping) is True

@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from loadproof.evidence import events
+from loadproof.evidence.histogram import Histogram
 from loadproof.evidence.traffic import ENDINGS, Stage
+from loadproof.judge.baseline import BaselineWatch
 from loadproof.judge.verdict import decide
 from loadproof.modes.load.judging import judge
 from loadproof.traffic.folding import KINDS, Folder, pack_sample
@@ -49,9 +51,9 @@ def overloaded(level):
     return [Stage(start, end, level, level, phase) for start, end, phase in spans]
 
 
-def history(samples, *, steps=("a",), users=None, seconds=10, stages=None, pauses=(), processes=(), **tick):
+def history(samples, *, steps=("a",), users=None, seconds=10, stages=None, pauses=(), processes=(), marks=(), **tick):
     stages = stages or [Stage(0, seconds, users or 1, users or 1, "baseline")]
-    folder = Folder(stages, len(steps), len(steps) + 1, ZERO, closed=bool(users))
+    folder = Folder(stages, len(steps), len(steps) + 1, ZERO, closed=bool(users), marks=marks)
     packed = (
         pack_sample(
             each.step * KINDS + ENDINGS.index(each.ending),
@@ -79,6 +81,40 @@ def history(samples, *, steps=("a",), users=None, seconds=10, stages=None, pause
     ]
 
 
+class Fault(NamedTuple):
+    name: str
+    start: float
+    end: float
+    touched: bool = True
+    levels: tuple = ("",)
+
+
+def experiment(samples, *faults, healthy=(), seconds=20, **more):
+    """A history with faults. Its baseline is checked as it would be live, on what was known by then."""
+    planned = [events.PlannedFault(f.name, "pause", "app", f.start, f.end - f.start, list(f.levels)) for f in faults]
+    first = min(fault.start for fault in faults)
+    plan, started, so_far = history([each for each in samples if each.end < first], seconds=seconds, **more)
+    plan.faults = planned
+    so_far.last, so_far.clock = False, first
+    for each in samples:
+        if each.due < first <= each.end:
+            so_far.waiting.setdefault(each.step, Histogram()).add((first - each.due) * 1000)
+    watch = BaselineWatch(healthy, plan)
+    checked = watch.check([so_far])
+    if not checked.holds:
+        so_far.last, so_far.waiting = True, {}
+        return [plan, started, checked, events.LoadStopped(clock=first), so_far]
+    marks = []
+    for fault in faults:
+        step = (fault.end - fault.start) / len(fault.levels)
+        for level in range(len(fault.levels)):
+            marks.append(events.FaultApplied(fault=fault.name, level=level, clock=fault.start + level * step))
+        marks.append(events.FaultEnded(fault=fault.name, clock=fault.end, touched=fault.touched, proof="seen"))
+    marks.sort(key=lambda mark: mark.clock)
+    tick = history(samples, seconds=seconds, marks=[mark.clock for mark in marks], **more)[-1]
+    return [plan, started, checked, *marks, *(events.FaultUndone(fault=fault.name) for fault in faults), tick]
+
+
 def terms(*require, healthy=()):
     return events.Terms(name="test", require=list(require), healthy=list(healthy), abort_if=[], accept={}, waive={})
 
@@ -91,4 +127,8 @@ class Judged:
         self.outcome = judgement.criteria[0].outcome
         self.metrics = judgement.metrics
         self.shut = [gate.name for gate in judgement.gates if gate.blocks]
+        self.faults = {fault.name: fault for fault in judgement.faults}
         self.findings = [finding.id for finding in judgement.findings]
+
+    def part(self, **filters):
+        return next(each.metrics for each in self.judgement.breakdown if each.filters == filters)

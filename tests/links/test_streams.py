@@ -54,10 +54,14 @@ def test_an_rst_is_passed_on_as_an_rst(link):
         assert_reset(staying)
 
 
-def test_an_rst_that_comes_together_with_data_follows_the_data(link):
+@pytest.mark.parametrize("crossing", [b"", b"this write fails"])
+def test_an_rst_that_comes_together_with_data_follows_the_data(link, crossing):
     caller, service = link.pair()
     assert_works(caller, service)
+    link.remove()  # A turn of its loop, so that it meets what follows in order.
     os.kill(link.host.pid, signal.SIGSTOP)
+    wait_for(lambda: psutil.Process(link.host.pid).status() == psutil.STATUS_STOPPED)
+    caller.sendall(crossing)
     service.sendall(b"last words")
     reset(service)
     os.kill(link.host.pid, signal.SIGCONT)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic
 
-from loadproof.evidence.events import Emit, ServiceExited, ServiceReady, ServiceStarting
+from loadproof.evidence.events import Emit, ServiceExited, ServiceReady, ServiceStarting, Usage
 from loadproof.evidence.secrets import Masker
 from loadproof.language.encodings import decode_text
 from loadproof.language.templates import Scope, render
@@ -136,6 +136,9 @@ class Service:
         elif self.is_watched and command.keeper and (usage := sample(self.name, command.keeper, True)):
             self._cpu_seconds = usage.cpu_seconds = round(usage.cpu_seconds + self._earlier_cpu_seconds, 3)
             self._site.emit(usage)
+        elif self.blamed_fault and not self.is_watched:
+            nothing = {"rss_bytes": 0, "descriptors": 0, "threads": 0, "children": 0}
+            self._site.emit(Usage(service=self.name, cpu_seconds=self._cpu_seconds, **nothing))
 
     def invocation(self) -> Invocation:
         """How `run` is started."""

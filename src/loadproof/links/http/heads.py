@@ -11,7 +11,7 @@ UNTIL_CLOSE = -2
 _REQUEST_LINE = re.compile(rb"([\w!#$%&'*+.^`|~-]+) (?:https?://[^/? ]*)?([^? \r\n]*)[^ \r\n]* HTTP/1\.([01])\r?\n")
 _REQUEST_START = re.compile(rb"[A-Z-]{1,20}(?: [^ \r\n]*(?: [HTP/1.0]{0,8}(?:\r?\n|\r?\Z)|\Z)|\Z)")
 _STATUS_LINE = re.compile(rb"HTTP/1\.[01] ([1-9][0-9]{2})[ \r\n]")
-_FRAMING = re.compile(rb"\n(content-length|transfer-encoding):([^\r\n]*)")
+_LENGTH = re.compile(rb"\ncontent-length:(?:[ \t]*([0-9]{1,18})[ \t]*(?=\r?\n))?")  # Empty if it is no number.
 _BODY_FIELDS = re.compile(rb"(?im)^(?:content-length|transfer-encoding|content-encoding|trailer):.*\n")
 
 
@@ -73,11 +73,11 @@ def reply_head(raw: bytes) -> ReplyHead | None:
 
 
 def _length(raw: bytes, unstated: int) -> int | None:
-    """None if the head contradicts itself."""
-    found = _FRAMING.findall(raw.lower())
-    if not found:
+    """None if the head is unsound."""
+    lowered = raw.lower()
+    if lowered.find(b"\ntransfer-encoding:") >= 0:
+        return CHUNKED if field(raw, b"transfer-encoding").rpartition(b",")[2].strip() == b"chunked" else UNTIL_CLOSE
+    stated = _LENGTH.findall(lowered)
+    if not stated:
         return unstated
-    if codings := [value for name, value in found if name == b"transfer-encoding"]:
-        return CHUNKED if codings[-1].rpartition(b",")[2].strip() == b"chunked" else UNTIL_CLOSE
-    length, *others = {value.strip() for _, value in found}
-    return int(length) if not others and length.isdigit() and len(length) < 19 else None
+    return int(stated[0]) if stated[0] and stated.count(stated[0]) == len(stated) else None

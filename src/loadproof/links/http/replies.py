@@ -31,6 +31,19 @@ class Replies(Queue[Delays]):
         flow.on_clear = lambda: asyncio.get_running_loop().call_soon(self.answer)
 
     def take(self, piece: Piece) -> None:
+        """The commonest case, one whole reply to the only request and no fault, goes the short way."""
+        awaited = self.awaited
+        if type(piece) is bytes and len(awaited) == 1 and self.splitter.is_between:
+            request, drawn, _ = awaited[0]
+            end = piece.find(b"\r\n\r\n", 0, 4096) + 4
+            head = None if drawn or self._pieces or self._is_cut else reply_head(piece[:end])
+            if head and head.length == len(piece) - end and head.status >= 200 and request.method != b"CONNECT":
+                awaited.clear()
+                self.onward(piece)
+                return
+        self._take_slowly(piece)
+
+    def _take_slowly(self, piece: Piece) -> None:
         splitter = self.splitter
         if isinstance(piece, End):
             if piece is End.CLOSE and splitter.runs_until_close:
@@ -38,25 +51,12 @@ class Replies(Queue[Delays]):
             self.answer(even_if_blocked=True)
             splitter.give_up()
             self._send(piece)
-        elif not (splitter.is_between and self._pass_whole(piece)):
+        else:
             splitter.feed(piece)
             if splitter.partial and not (self.awaited and b"HTTP/1.".startswith(splitter.partial[:7])):
                 splitter.give_up()
         if self.on_progress:
             self.on_progress()
-
-    def _pass_whole(self, data: bytes) -> bool:
-        """The short way, for the commonest case: one whole reply, to the only request, with no fault."""
-        if len(self.awaited) != 1 or self._pieces or self._is_cut:
-            return False
-        request, drawn, _ = self.awaited[0]
-        end = data.find(b"\r\n\r\n", 0, 4096) + 4
-        head = reply_head(data[:end])
-        if drawn or not head or head.length != len(data) - end or head.status < 200 or request.method == b"CONNECT":
-            return False
-        self.awaited.clear()
-        self.onward(data)
-        return True
 
     def answer(self, *, even_if_blocked: bool = False) -> None:
         """Send the link's own replies whose turn has come. A caller that does not read them is held back."""

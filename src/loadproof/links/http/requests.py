@@ -32,29 +32,29 @@ class Requests(Stage):
         self._is_over = False
 
     def take(self, piece: Piece) -> None:
-        splitter = self._splitter
+        """The commonest case, one whole request and no fault, goes the short way."""
+        awaited = self._replies.awaited
+        if type(piece) is bytes and self._splitter.is_between and not (self._faults or awaited or self._is_over):
+            end = piece.find(b"\r\n\r\n", 0, 4096) + 4
+            head = request_head(piece[:end])
+            if head and head.length == len(piece) - end and not self._replies.splitter.is_lost:
+                awaited.append((head, (), None))
+                self.onward(piece)
+                return
+        self._take_slowly(piece)
+
+    def _take_slowly(self, piece: Piece) -> None:
         if isinstance(piece, End):
             self._send_partial()
             self.onward(piece)
             return
         if self._replies.splitter.is_lost:
-            splitter.give_up()
-        if not (splitter.is_between and not self._faults and not self._is_over and self._pass_whole(piece)):
-            splitter.feed(piece)
-            if splitter.partial:
-                self._mind_partial()
+            self._splitter.give_up()
+        self._splitter.feed(piece)
+        if self._splitter.partial:
+            self._mind_partial()
         if len(self._replies.awaited) >= _MOST_AWAITED:
             self._regulate()
-
-    def _pass_whole(self, data: bytes) -> bool:
-        """The short way, for the commonest case: one whole request."""
-        end = data.find(b"\r\n\r\n", 0, 4096) + 4
-        head = request_head(data[:end])
-        if head is None or head.length != len(data) - end:
-            return False
-        self._replies.awaited.append((head, (), None))
-        self.onward(data)
-        return True
 
     def head(self, raw: bytes) -> int | None:
         head = request_head(raw)

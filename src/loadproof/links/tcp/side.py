@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import os
 import socket
 import struct
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from enum import Enum, auto
 from typing import cast
 
 _NO_LINGER = struct.pack("ii", 1, 0)
+_LAST_WORDS_BYTES = 2**16
 _GRACE_SECONDS = 0.5  # For the last bytes to get out, before a socket that is ending is made to.
 
 
@@ -85,6 +87,7 @@ class Side(asyncio.Protocol):
         if self._deadline:
             self._deadline.cancel()
         if exc:
+            self._read_last_words()
             self.forward_end(End.RESET)
         self._changed()
 
@@ -125,6 +128,13 @@ class Side(asyncio.Protocol):
                 # Closing with data unread would send an RST, which could overtake the last bytes.
                 self._after_grace(transport.close)
         self._changed()
+
+    def _read_last_words(self) -> None:
+        """A write can fail before what the peer said last, often its reason for leaving, has been read."""
+        if self._transport and not self._heard_close:
+            with suppress(OSError):
+                if data := os.read(self._transport.get_extra_info("socket").fileno(), _LAST_WORDS_BYTES):
+                    self.forward(data)
 
     def _after_grace(self, finish: Callable[[], None]) -> None:
         if self._deadline:

@@ -32,6 +32,8 @@ def implied_limits(tally: Tally, stated: Sequence[Criterion]) -> Iterator[tuple[
             parts -= set(product(tally.steps(other.filters), tally.phases(other.filters)))
         rest = without_faults(tally, [other.filters for other in own if "fault" in other.filters])
         ruling = rule_on_requests(criterion, sorted(parts), rest)
+        if left_out := [phase for phase in tally.phases({}) if phase in exempt]:
+            ruling = replace(ruling, reason=f"{ruling.reason}, outside {' and '.join(left_out)}")
         # What is left may rightly have no requests, such as a journey with no weight.
         if parts and (ruling.observed is not None or not tally.selected({}).count):
             yield criterion, ruling
