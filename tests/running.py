@@ -156,6 +156,16 @@ class Loadproof:
                 found += [process] * ("loadproof.traffic.worker" in process.cmdline())
         return found
 
+    def stopped(self):
+        found = []
+        for process in self.processes():
+            with suppress(psutil.Error):
+                found += [process] * (process.status() == psutil.STATUS_STOPPED)
+        return found
+
+    def await_stopped(self):
+        return wait_for(self.stopped)
+
     def write(self, plan, name="loadproof.yaml"):
         (self.folder / name).write_text(plan if isinstance(plan, str) else json.dumps(plan, indent=1))
 

@@ -23,16 +23,18 @@ class FileFault(Injection):
     _proof = Proof(False, "it could not be applied")
 
     async def apply(self, level: Fault) -> None:
-        scratch, name = self.rig.scratch.resolve(), level.scratch_path
-        path = (scratch / name).resolve()
-        if not path.is_relative_to(scratch) or (path.is_file() and path.stat().st_nlink > 1):
-            raise BlockedError(f"{name} is a link, and may lead out of the scratch folder. Have setup copy the file.")
+        name = level.scratch_path
+        root, path = self._find(Path(name))
+        if path.is_file() and path.stat().st_nlink > 1:
+            raise BlockedError(
+                f"{name} has another name, perhaps outside the scratch folder. Have setup copy the file."
+            )
         if not path.is_file():
             self._proof = Proof(False, f"the scratch folder had no file {name}")
         elif level.type == "remove_file":
-            self._remove(path, _stash_in(scratch))
+            self._remove(path, _stash_in(root))
         else:
-            await self._corrupt(path, _stash_in(scratch))
+            await self._corrupt(path, _stash_in(self.rig.scratch))
 
     async def undo(self) -> Proof:
         if self._undo:
@@ -42,6 +44,17 @@ class FileFault(Injection):
                 raise ResidueError(f"{self.fault.scratch_path} could not be put back: {error.strerror}") from None
             self.rig.site.journal.strike(self._undo[1])
         return self._proof
+
+    def _find(self, name: Path) -> tuple[Path, Path]:
+        """The top of the file's own disk, and the file. A folder that `disk_full` uses is a disk of its own."""
+        root = path = self.rig.scratch
+        for part in (*reversed(name.parents[:-1]), name):
+            path, parent = self.rig.confinement.reach(self.rig.scratch / part), path
+            if path.parent != parent:
+                root = path
+            elif path.is_symlink():
+                raise BlockedError(f"{part} is a link, and may lead out of the scratch folder. Have setup copy it.")
+        return root, path
 
     def _journal(self, entry: Move | Restore) -> None:
         self._undo = entry, self.rig.site.journal.note(entry)

@@ -107,7 +107,7 @@ def _enough_samples(tally: Tally, ruled: Ruled) -> Gate:
     if doubted := _doubted(ruled, "samples"):
         return Gate(name, "fail", f"too few requests to judge {doubted}. Run for longer, or at a higher rate")
     claimed = [ruling for criterion, ruling in ruled if quantile_of(criterion.metric)]
-    if any(ruling.observed is None for ruling in claimed):
+    if any(ruling.observed is None and ruling.outcome != "pass" for ruling in claimed):
         return Gate(name, "fail", "a criterion names a percentile that has no samples")
     total = counted(tally.selected({}).count, "request")
     return Gate(name, "pass", f"{total}, enough for each percentile" if claimed else "no criterion names a percentile")
