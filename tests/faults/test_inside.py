@@ -103,6 +103,40 @@ def test_under_asyncio_the_rest_of_the_service_carries_on(loadproof):
     assert ran.part(phase="after")["errors"] == 0
 
 
+def selling_and(refund, fault):
+    plan = in_turn(shop(), fault, after=5)
+    plan["journeys"] = {name: {"steps": [{"name": name, "get": f"/{name}"}]} for name in ("sell", refund)}
+    plan["load"] |= {"rate": "30/s", "timeout": "2s"}
+    return plan
+
+
+SLOW_BETWEEN_LOCKS = {"type": "function_delay", "function": "threaded_shop:count_stock", "delay": "800ms"}
+
+
+def test_a_delay_between_two_locks_brings_out_a_deadlock_that_outlives_the_fault(loadproof):
+    ran = loadproof.run(selling_and("refund_backwards", SLOW_BETWEEN_LOCKS)).ended(1)
+    assert figures(r"delayed (\d+) of", faults_of(ran)["function_delay"])[0] >= 1
+    assert ran.part(phase="baseline")["errors"] == 0
+    assert ran.result["metrics"]["timed_out"] >= 50
+    assert "health comes back" in [each["text"] for each in ran.result["criteria"] if each["outcome"] == "fail"]
+
+
+def test_with_the_locks_in_one_order_the_same_delay_is_only_contention(loadproof):
+    ran = loadproof.run(selling_and("refund", SLOW_BETWEEN_LOCKS)).ended(0)
+    assert ran.part(step="refund")["max"] >= 400  # It never calls the delayed function.
+    assert ran.result["metrics"]["errors"] == 0
+    assert ran.part(phase="after")["p50"] < 250
+
+
+def test_a_lock_held_past_the_timeout_is_a_deadlock_that_ends_with_the_fault(loadproof):
+    plan = in_turn(shop(), {"type": "hold_lock", "lock": "threaded_shop:STOCK_LOCK", "duration": "3s"}, after=7)
+    plan["load"] |= {"rate": "20/s", "timeout": "1s"}
+    ran = loadproof.run(plan).ended(0)
+    assert figures(r"against (\d+) callers, who waited", faults_of(ran)["hold_lock"])[0] >= 20
+    assert ran.result["metrics"]["timed_out"] >= 20
+    assert ran.part(phase="after")["errors"] == 0
+
+
 def test_a_service_that_is_started_again_during_the_fault_is_under_it(loadproof):
     plan = in_turn(shop(), ERROR | {"duration": "5s"}, after=9)
     plan["faults"].append({"type": "restart", "service": "app", "at": "1.5s"})
@@ -117,7 +151,7 @@ def test_a_pause_that_outlasts_the_fault_is_no_residue(loadproof):
     plan["faults"].append({"type": "pause", "service": "app", "at": "1.7s", "duration": "6s"})
     fault = faults_of(loadproof.run(plan))["function_error"]
     assert figures(r"in (\d+) of", fault)[0] >= 1
-    assert fault["end"] - fault["start"] < 4
+    assert fault["end"] - fault["start"] < 4000  # Milliseconds: the undo did not wait for the pause.
 
 
 def test_a_live_process_that_does_not_confirm_the_undo_is_residue(loadproof):

@@ -48,6 +48,28 @@ def order(find=Prices().find):  # noqa: B008
         return "502 No price", {}
 
 
+def count_stock():
+    return 1
+
+
+def sell():
+    with STOCK_LOCK:
+        stock = count_stock()
+        with TILL_LOCK:
+            return "200 OK", {"stock": stock}
+
+
+def refund():
+    with STOCK_LOCK, TILL_LOCK:
+        return "200 OK", {}
+
+
+def refund_backwards():
+    """The planted defect: it takes the locks in the other order than `sell`."""
+    with TILL_LOCK, STOCK_LOCK:
+        return "200 OK", {}
+
+
 def hook():
     return "200 OK", {
         "hooked": any("loadproof" in name for name in sys.modules),
@@ -56,7 +78,7 @@ def hook():
     }
 
 
-ROUTES = {"/order": order, "/hook": hook}
+ROUTES = {f"/{view.__name__}": view for view in (order, sell, refund, refund_backwards, hook)}
 
 
 def app(environ, start_response):
