@@ -163,6 +163,19 @@ def test_a_name_that_cannot_be_used_says_why(shapes, order, problem):
     assert shapes.lift(problem).problem(order["function"]).startswith(problem)
 
 
+@pytest.mark.parametrize(
+    ("order", "nearest"),
+    [
+        (error_in("decoder:JSONDecoder.decode"), "json.decoder"),
+        (error_in("json.decoder:raw_decode"), "JSONDecoder.raw_decode"),
+        (error_in("json:loads", error="OperationalError"), "sqlite3.OperationalError, sqlite3.dbapi2.OperationalError"),
+    ],
+)
+def test_a_name_without_its_first_part_is_completed(host, order, nearest):
+    host.install("functions").start("import sqlite3").order(order)
+    assert host.lift().problem(order["function"]).endswith(f". Nearest: {nearest}")
+
+
 def test_draws_replay_from_the_seed(shapes):
     def pattern(name, seed):
         shapes.order(error_in("__main__:cached", probability=0.5, seed=seed), name)

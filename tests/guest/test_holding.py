@@ -137,6 +137,7 @@ def test_a_count_leaves_the_rest_and_can_go_up_and_down(things, thing, use):
     ("thing", "problem"),
     [
         ("None", "is None, which is not a pool"),
+        ("type('Compiled', (), {'acquire': len, 'release': len})()", "is of type Compiled, which is not a pool"),
         ("threading.Semaphore", "is of type type, which is not a pool"),
         ("multiprocessing.get_context('fork').Lock()", "is shared between processes"),
     ],

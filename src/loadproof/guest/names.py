@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from .activity import REPORT_SECONDS, SEEKING_SECONDS, Activity
@@ -51,6 +53,16 @@ def find(name: str) -> list[Found]:
     return found
 
 
+def in_any_module(name: str) -> dict[str, Any]:
+    """What has this name in each public module that is imported, by its dotted name."""
+    found = {}
+    for module_name, module in sys.modules.copy().items():
+        with suppress(Exception):
+            if not module_name.startswith("_"):
+                found[f"{module_name}.{name}"] = _attribute(module, name)
+    return found
+
+
 def kind_of(value: object) -> str:
     return "None" if value is None else f"of type {type(value).__name__}"
 
@@ -74,9 +86,16 @@ def _walk(module: Any, place: str, parts: list[str]) -> Found:
             found = Found(owner, part, _attribute(owner, part))
         except Exception:
             why = f"{place} is None" if owner is None else f"{place} has nothing named {part}"
-            raise UnusableError(why, depth, part, lambda: dir(owner)) from None  # noqa: B023
+            raise UnusableError(why, depth, part, partial(_names_in, owner, part)) from None
         place += f":{part}" if depth == 1 else f".{part}"
     return found
+
+
+def _names_in(owner: Any, sought: str) -> list[str]:
+    """Its own names, after those of its classes' methods that are named as sought."""
+    space = getattr(owner, "__dict__", {}).copy()
+    classes = [name for name, each in space.items() if issubclass(type(each), type) and sought in vars(each)]
+    return [*(f"{name}.{sought}" for name in classes), *dir(owner)]
 
 
 def _attribute(owner: Any, name: str) -> Any:

@@ -51,7 +51,7 @@ class Sightings:
         closest = [problem for problem in problems if problem.depth == depth]
         why, sought = closest[-1].why, closest[-1].sought
         known = sorted({each for problem in closest for each in problem.known})
-        if nearest := get_close_matches(sought, known, _MOST_SUGGESTED) or _ending_in(sought, known):
+        if nearest := _ending_in(sought, known) or get_close_matches(sought, known, _MOST_SUGGESTED):
             return f"{why}. Nearest: {', '.join(nearest)}"
         if depth and (public := [each for each in known if not each.startswith("_")]):
             return f"{why}. There are: {', '.join(public[:_MOST_LISTED])}" + ", ..." * (len(public) > _MOST_LISTED)
@@ -59,5 +59,5 @@ class Sightings:
 
 
 def _ending_in(sought: str, known: list[str]) -> list[str]:
-    """A module is often named without its package."""
-    return [each for each in known if each.endswith(f".{sought}")][:_MOST_SUGGESTED]
+    """A module is often named without its package, a method without its class, and an error without its module."""
+    return sorted((each for each in known if each.endswith(f".{sought}")), key=len)[:_MOST_SUGGESTED]

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..activity import Order
 from ..calls import Callee, Watcher, callee_of, stop_watching, watch
-from ..names import Found, Seeking, UnusableError, find
+from ..names import Found, Seeking, UnusableError, find, in_any_module
 from ..own import own_work
 
 _NAP_SECONDS = 0.05  # A delay is slept in pieces, so that it ends when the fault does.
@@ -91,8 +91,11 @@ def _error_named(name: str, callee: Callee) -> type[BaseException]:
     elif "." in name:
         value = find(":".join(name.rsplit(".", 1)))[0].value
     else:
-        known = [key for key, each in visible.items() if _is_error(each)]
-        raise UnusableError(f"no exception is named {name}", sought=name, known=known.copy)
+
+        def known() -> list[str]:
+            return [key for key, each in {**visible, **in_any_module(name)}.items() if _is_error(each)]
+
+        raise UnusableError(f"no exception is named {name}", sought=name, known=known)
     if not _is_error(value):
         raise UnusableError(f"{name} is not an exception class")
     return value  # type: ignore[no-any-return]

@@ -108,8 +108,12 @@ def _acquired(name: str, pool: Any) -> Pool | None:
         return None
     if _has(pool, "_semlock"):
         raise UnusableError(f"{name} is shared between processes, and would stay taken if its holder were killed")
-    door = _door(name, pool, "_acquire" if _acquires_later(pool) else "acquire")
-    if door.is_generator or _door(name, pool, "release").is_async > door.is_async:
+    try:
+        door = _door(name, pool, "_acquire" if _acquires_later(pool) else "acquire")
+        way_back = _door(name, pool, "release")
+    except UnusableError:
+        return None  # It is compiled, as gevent's locks are, so its callers cannot be seen.
+    if door.is_generator or way_back.is_async > door.is_async:
         return None  # Its `acquire` gives something to enter or await, not what it lends.
 
     def give(taken: Any) -> Any:
