@@ -1,6 +1,7 @@
 """Services through the command line. The fixture checks after each test that nothing was left."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -148,3 +149,10 @@ def test_a_flood_of_output_is_cut_at_the_limit_and_its_end_is_kept(loadproof):
     assert "[The log passed 32 MiB" in log
     assert log.endswith("the end\n")
     assert "| the end" in ran.out
+
+
+def test_only_a_service_that_is_known_to_speak_http_is_shown_with_a_url(loadproof):
+    services = {"app": SERVICE | {"ready": "/"}, "db": SERVICE}
+    ran = loadproof.run(plan_for("app", "/", services=services)).ended(0)
+    assert re.search(r"app: ready on http://127\.0\.0\.1:\d+ after", ran.err)
+    assert re.search(r"db: ready on 127\.0\.0\.1:\d+ after", ran.err)

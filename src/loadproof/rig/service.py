@@ -80,7 +80,7 @@ class Service:
         section = self._section
         if (section.port or section.socket) and await self._accepts():
             raise BlockedError(
-                f"{self.name} cannot start: something already listens on {self.origin}. Stop it, or use $PORT."
+                f"{self.name} cannot start: something already listens on {self._address}. Stop it, or use $PORT."
             )
         if section.setup is not None:
             self._site.emit(ServiceStarting(service=self.name, doing="setting up"))
@@ -123,7 +123,7 @@ class Service:
             ) from None
         if self.command.ended.is_set():
             raise BlockedError(f"{self.name} {self.command.how} before it was ready.")
-        address = self._site.masker.line(str(self.origin))
+        address = self._site.masker.line(self._address)
         self._site.emit(ServiceReady(service=self.name, address=address, seconds=round(monotonic() - began, 3)))
 
     def observe(self) -> None:
@@ -159,6 +159,14 @@ class Service:
         invocation = replace(invocation, env={name: text for name, text in invocation.env.items() if name != without})
         self._commands.append(self.command)
         await self.command.start(invocation, self.log.open_pipe(self._section.ready.log))
+
+    @property
+    def _address(self) -> str:
+        """A URL only where the plan shows that it speaks HTTP, since it may as well be a database."""
+        origin = self.origin
+        if origin.socket or origin.scheme == "https" or self._section.ready.path:
+            return str(origin)
+        return f"[{origin.host}]:{origin.port}" if ":" in origin.host else f"{origin.host}:{origin.port}"
 
     def _free_port(self) -> int:
         holder = self._held_ports.enter_context(socket.socket())
@@ -230,7 +238,7 @@ class Service:
                 if not self.origin.socket:
                     self.origin = self.origin._replace(host=address[0])
                 return True
-        self._waiting_for = f"nothing accepts connections on {self.origin}"
+        self._waiting_for = f"nothing accepts connections on {self._address}"
         return False
 
     async def _answers(self, path: str, network: Network) -> bool:
