@@ -12,9 +12,9 @@ import trustme
 from ruamel.yaml import YAML
 
 from loadproof.cli import main
-from loadproof.judge.gates import GATES
 from loadproof.judge.metrics import JOURNEY_METRICS, METRICS
-from loadproof.modes.catalog import plan_schema
+from loadproof.modes.catalog import MODES, plan_schema
+from loadproof.plan.fault_types import FAULT_TYPES
 from loadproof.plan.overrides import merged
 from loadproof.plan.parsing import parse_value
 from loadproof.plan.tree import Document
@@ -64,16 +64,18 @@ def test_the_schema_file_is_current():
 
 
 def test_the_schema_takes_the_examples_and_refuses_an_unknown_key():
-    plans = [*ROOT.glob("examples/*/loadproof.yaml"), ROOT / "src/loadproof/demo/plan.yaml"]
+    plans = [*ROOT.glob("examples/*/*.yaml"), ROOT / "src/loadproof/demo/plan.yaml"]
     validator = jsonschema.Draft202012Validator(SCHEMA)
-    assert [list(validator.iter_errors(YAML(typ="safe", pure=True).load(path))) for path in plans] == [[]] * 3
+    assert len(plans) >= 5
+    assert [error for path in plans for error in validator.iter_errors(YAML(typ="safe", pure=True).load(path))] == []
     assert not validator.is_valid({"journeys": {"a": {"steps": [{"gett": "/"}]}}})
 
 
 def test_every_key_flag_metric_and_gate_is_in_the_docs():
     keys = {key for section in (SCHEMA, *SCHEMA["$defs"].values()) for key in section["properties"]} - {"$schema"}
     flags = {option.opts[0] for command in main.commands.values() for option in command.params}
-    names = keys | flags | set(GATES) | (set(METRICS) - set(JOURNEY_METRICS))
+    of_modes = {name for mode in MODES.values() for name in (*mode.gates, *mode.finding_kinds)}
+    names = keys | flags | of_modes | set(FAULT_TYPES) | (set(METRICS) - set(JOURNEY_METRICS))
     code = " ".join(re.findall(r"```.*?```|`[^`]+`", DOCS, re.DOTALL))
     assert sorted(name for name in names if not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", code, re.I)) == []
 

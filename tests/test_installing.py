@@ -47,6 +47,12 @@ def test_the_demo_passes(loadproof, tmp_path, package):
     shutil.rmtree(source)
     env = loadproof.env | {"PATH": "/usr/bin:/bin"}
     result = json.loads(call(tmp_path / "a venv/bin/loadproof", "demo", "--json", cwd=tmp_path, env=env))
-    assert (result["verdict"], result["metrics"]["errors"]) == ("PASS", 0)
+    assert (result["verdict"], [fault["touched"] for fault in result["faults"]]) == ("PASS", [True, True])
+    errors = {
+        part["filters"]["phase"]: part["metrics"]["errors"]
+        for part in result["breakdown"]
+        if [*part["filters"]] == ["phase"]
+    }
+    assert errors["baseline"] == errors["after"] == 0 < errors["fault"]
     assert result["metrics"]["requests"] > 1500
     assert (tmp_path / result["path"] / "report.html").stat().st_size > 10_000

@@ -120,7 +120,8 @@ def test_a_fault_on_a_link_that_no_traffic_uses_is_inconclusive(loadproof):
 
 def test_a_reset_with_probability_0_is_the_same_as_no_fault(loadproof):
     ran = loadproof.run(through_a_link(fault("reset", link="front", probability=0))).ended(0)
-    assert (ran.metrics["errors"], ran.metrics["retries"], ran.metrics["recovery"]) == (0, 0, 0)
+    assert (ran.metrics["errors"], ran.metrics["retries"], ran.result["faults"]) == (0, 0, [])
+    assert ran.criterion("errors < 1%")["reason"].endswith("0 of 210 requests")  # No phase is let off.
     assert "The fault reset: its probability is 0." in ran.result["not_tested"]
 
 
@@ -142,6 +143,6 @@ def test_a_ramp_names_the_first_step_that_broke_health(loadproof):
 def test_losing_the_links_is_not_held_against_the_service(loadproof):
     plan = through_a_link(fault("latency", link="front", delay="5ms", duration="30s"), seconds=60)
     process = loadproof.begin(plan, until="FaultApplied")
-    [links] = [each for each in loadproof.processes() if "loadproof.links.process" in each.cmdline()]
+    [links] = [each for each in loadproof.processes() if "loadproof.links.host" in each.cmdline()]
     links.send_signal(signal.SIGKILL)
     assert loadproof.finish(process).ended(3).gate("links-kept-up")["outcome"] == "fail"

@@ -5,9 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loadproof import PlanError, read_plan
-from loadproof.plan.parsing import parse_value, read_document
+from loadproof.plan.parsing import parse_value
 from loadproof.plan.writing import plan_text
-from loadproof.runner.reading import Changes, check
 from tests.running import ROOT
 
 PLAN = """\
@@ -19,28 +18,6 @@ journeys:
         get: /
 load: {rate: 5/s, duration: 1s}
 """
-
-
-@pytest.fixture
-def read(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def read(content, **changes):
-        path = tmp_path.joinpath("p.yaml").relative_to(tmp_path)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return check(*read_document(path), Changes(**changes))
-
-    return read
-
-
-@pytest.fixture
-def problems(read):
-    def problems(content, **changes):
-        with pytest.raises(PlanError) as raised:
-            read(content, **changes)
-        return [str(problem) for problem in raised.value.problems]
-
-    return problems
 
 
 def test_a_message_has_file_line_key_cause_and_fix(problems):

@@ -44,7 +44,6 @@ class PlannedFault(Struct, frozen=True):
     levels: list[str]  # Its settings, in each step of its ramp or just once.
     alters_replies: bool = False  # It rewrites what the load itself gets.
     has_own_proof: bool = True
-    switched_on: bool = True  # Its probability is not 0.
 
 
 class LoadPlanned(Record):
@@ -56,6 +55,7 @@ class LoadPlanned(Record):
     processes: list[str]  # Services, and processes that are only watched.
     workers: int
     faults: list[PlannedFault] = msgspec.field(default_factory=list)
+    faults_off: list[str] = msgspec.field(default_factory=list)  # Their probability is 0, so they are left out.
 
 
 class ServiceStarting(Record):

@@ -69,6 +69,7 @@ def _planned(plan: SharedSections, context: Context) -> events.LoadPlanned:
         processes=[*plan.services, *plan.watch],
         workers=worker_count(plan, stages, context.workers, cores()),
         faults=planned_faults(plan, context.masker),
+        faults_off=[name for name in plan.fault_names if name not in plan.active_faults],
     )
 
 

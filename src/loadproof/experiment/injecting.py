@@ -32,10 +32,8 @@ class Injector:
         self._context = context
         self._emit = emit
         self._halt = halt
-        plan = rig.plan
         self._injections = [
-            INJECTIONS[fault.type](name, fault, rig, context.seed)
-            for name, fault in zip(plan.fault_names, plan.faults, strict=True)
+            INJECTIONS[fault.type](name, fault, rig, context.seed) for name, fault in rig.plan.active_faults.items()
         ]
         self._due = sorted(self._injections, key=lambda each: each.fault.at)
         self._on: list[Injection] = []  # In the order in which they were applied.

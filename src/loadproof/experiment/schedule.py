@@ -27,20 +27,20 @@ def planned_faults(plan: SharedSections, masker: Masker) -> list[PlannedFault]:
             levels=[masker.line(_settings(level), 200) for level in fault.levels],
             alters_replies=fault.type in ("corrupt", "alter_body", "status") and fault.link == plan.target_text,
             has_own_proof=fault.type != "command" or fault.proof is not None,
-            switched_on=any(level.probability for level in fault.levels),
         )
-        for name, fault in zip(plan.fault_names, plan.faults, strict=True)
+        for name, fault in plan.active_faults.items()
     ]
 
 
 def timeline_lines(plan: SharedSections, folder: Path, masker: Masker) -> Iterator[str]:
     """What each fault would hit, and when."""
-    if not plan.faults or plan.load is None:
+    faults = plan.active_faults.values()
+    if not faults or plan.load is None:
         return
     upstreams = link_upstreams(plan, folder)
     health = "; ".join(plan.healthy) or "derived from the baseline"
-    moments = [(0.0, "the baseline begins"), (min(each.at for each in plan.faults), f"health is checked: {health}")]
-    for planned, fault in zip(planned_faults(plan, masker), plan.faults, strict=True):
+    moments = [(0.0, "the baseline begins"), (min(each.at for each in faults), f"health is checked: {health}")]
+    for planned, fault in zip(planned_faults(plan, masker), faults, strict=True):
         whom = f"service {planned.target}" if fault.service else planned.target
         if fault.link:
             link, origin = plan.links[fault.link], upstreams[fault.link]

@@ -44,7 +44,7 @@ def _links_kept_up(tally: Tally) -> Gate:
 
 
 def _took_effect(tally: Tally) -> Gate:
-    planned = [fault.name for fault in tally.planned.faults if fault.switched_on]
+    planned = [fault.name for fault in tally.planned.faults]
     problems = []
     for name in planned:
         fault = tally.faults.injected.get(name)

@@ -24,7 +24,8 @@ def assign_phases(tally: Tally) -> None:
     for piece, requests in tally.pieces.items():
         tally.series[piece.series, _phase_of(piece, tally, recovering)].absorb(requests)
     _share_out(tally, tally)
-    tally.views = {planned.name: _view(tally, planned.name) for planned in tally.planned.faults}
+    names = (*(fault.name for fault in tally.planned.faults), *tally.planned.faults_off)
+    tally.views = {name: _view(tally, name) for name in names}
 
 
 def without_faults(tally: Tally, chosen: Sequence[Mapping[str, str]]) -> Tally:

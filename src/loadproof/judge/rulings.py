@@ -144,8 +144,7 @@ def _recovered_at_once(tally: Tally, filters: Mapping[str, str]) -> bool:
 
 def _rule_on_recovery(criterion: Criterion, tally: Tally) -> Ruling:
     """Unfiltered, it must hold for each fault."""
-    planned = (fault for fault in tally.planned.faults if fault.switched_on or criterion.filters)
-    names = [fault.name for fault in planned if criterion.filters.get("fault", fault.name) == fault.name]
+    names = [criterion.filters["fault"]] if criterion.filters else [fault.name for fault in tally.planned.faults]
     rulings = [_rule_on_one_recovery(criterion, name, tally) for name in names]
     worst_first = sorted(rulings, key=lambda each: ("fail unknown pass".index(each.outcome), -(each.observed or 0)))
     return worst_first[0] if rulings else Ruling("unknown", None, "no data: every fault is switched off")

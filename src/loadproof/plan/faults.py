@@ -130,6 +130,10 @@ class Fault(Section):
         key = self.ramp.keys[0]
         return [self.model_copy(update={key: value}) for value in getattr(self.ramp, key)] or [self]
 
+    @property
+    def switched_on(self) -> bool:
+        return any(level.probability for level in self.levels)
+
     def amount(self, key: Literal["cap", "floor"]) -> float | None:
         text = getattr(self, key)
         return None if text is None else parse_amount(self.type, key, text)

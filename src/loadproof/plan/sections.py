@@ -189,6 +189,11 @@ class SharedSections(Section):
         ]
 
     @property
+    def active_faults(self) -> dict[str, Fault]:
+        """By name. One whose probability is 0 is the same as none."""
+        return {name: fault for name, fault in zip(self.fault_names, self.faults, strict=True) if fault.switched_on}
+
+    @property
     def target_text(self) -> str | None:
         """The target. With only one service, it goes without saying."""
         return self.target or (next(iter(self.services)) if len(self.services) == 1 else None)

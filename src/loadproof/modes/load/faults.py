@@ -88,6 +88,7 @@ def _remark(result: FaultResult, fault: Injected) -> Remark:
 
 def untested_by_faults(tally: Tally, stated: Sequence[Criterion]) -> Iterator[str]:
     planned = tally.planned.faults
+    yield from (f"The fault {name}: its probability is 0." for name in tally.planned.faults_off)
     if not planned:
         yield "Higher or longer load, and failures of the service's dependencies."
         return
@@ -96,8 +97,6 @@ def untested_by_faults(tally: Tally, stated: Sequence[Criterion]) -> Iterator[st
     if not any(each.metric == "errors" and each.filters.get("phase", "fault") == "fault" for each in stated):
         yield 'Errors during faults: no criterion limits them. Add one, such as "errors(phase=fault) < 5%".'
     for fault in planned:
-        if not fault.switched_on:
-            yield f"The fault {fault.name}: its probability is 0."
-        elif not fault.has_own_proof:
+        if not fault.has_own_proof:
             yield f"Whether the command of {fault.name} did anything: only its exit code is known. Add a proof."
     yield "Higher or longer load, and other faults."
