@@ -125,8 +125,9 @@ def test_django_when_postgresql_and_redis_are_slow_cut_off_or_killed(loadproof):
 
 
 def test_django_fails_when_an_outage_of_redis_logs_its_users_out(loadproof):
-    outage = {"name": "sessions-down", "type": "refuse", "link": "sessions", "at": "4s", "duration": "4s"}
-    changes = ["services.django.env.SESSIONS=cache", f"faults={json.dumps([outage])}", "require=[]", "load.duration=9s"]
+    outage = {"name": "sessions-down", "type": "refuse", "link": "sessions", "at": "6s", "duration": "4s"}
+    changes = ["services.django.env.SESSIONS=cache", f"faults={json.dumps([outage])}", "require=[]"]
+    changes += ["load.rate=5/s", "load.duration=11s"]  # Light, since each new login hashes a password.
     ran = run_django(loadproof, *(word for change in changes for word in ("--set", change))).ended(1)
     assert ran.criterion("wrong == 0")["outcome"] == "fail"
     assert ran.part(phase="baseline")["errors"] == 0
