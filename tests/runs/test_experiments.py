@@ -55,7 +55,7 @@ def test_every_report_shows_the_fault_and_says_what_users_got(loadproof):
     page = Page((ran.folder / "report.html").read_text())
     for text in (" ".join(ran.out.split()), page.text, (ran.folder / "report.md").read_text()):
         assert summary[1:].partition(";")[0] in text
-    assert 'class="band fault"' in (ran.folder / "report.html").read_text()
+    assert 'class="band lane' in (ran.folder / "report.html").read_text()
     assert page.text.count("<b>outage</b>") >= 2
     phases = [part["filters"]["phase"] for part in ran.result["breakdown"] if [*part["filters"]] == ["phase"]]
     assert phases == ["baseline", "fault", "recovery", "after"]

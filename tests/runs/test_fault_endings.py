@@ -160,9 +160,11 @@ def test_a_kill_at_20_random_moments_leaves_no_process_cgroup_mount_or_listener(
                 loadproof.await_evidence("LoadStarted")
             with suppress(subprocess.TimeoutExpired):
                 runner.wait(random.uniform(0, 3.3 if attempt % 4 else 0.8))
+            runner.send_signal(signal.SIGSTOP)  # So that the moment lasts while it is looked at.
             ports = listening_ports(loadproof.processes())
+            paused = [each for each in loadproof.stopped() if each.pid != runner.pid]
             present = {"listener": ports, "cgroup": cgroups_of(label), "mount": mentions_a_mount(label)}
-            present |= {"stopped": loadproof.stopped(), "command": (folder / "broken").exists()}
+            present |= {"stopped": paused, "command": (folder / "broken").exists()}
             runner.kill()
             seen |= {name for name, found in present.items() if found}
             wait_for(lambda: not loadproof.processes() and not list(loadproof.temp.iterdir()))

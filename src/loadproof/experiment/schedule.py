@@ -40,6 +40,7 @@ def timeline_lines(plan: SharedSections, folder: Path, masker: Masker) -> Iterat
     upstreams = link_upstreams(plan, folder)
     health = "; ".join(plan.healthy) or "derived from the baseline"
     moments = [(0.0, "the baseline begins"), (min(each.at for each in faults), f"health is checked: {health}")]
+    endings: list[tuple[float, str]] = []  # One fault ends before another begins at the same time.
     for planned, fault in zip(planned_faults(plan, masker), faults, strict=True):
         whom = f"service {planned.target}" if fault.service else planned.target
         if fault.link:
@@ -50,10 +51,10 @@ def timeline_lines(plan: SharedSections, folder: Path, masker: Masker) -> Iterat
         for number, settings in enumerate(planned.levels):
             what = " on ".join(filter(None, (fault.type, whom))) + f", with {settings}" * bool(settings)
             moments.append((fault.at + planned.duration * number / len(planned.levels), f"{planned.name}: {what}"))
-        moments.append((fault.end, f"{planned.name}: {_undoing(fault)}"))
+        (endings if planned.duration else moments).append((fault.end, f"{planned.name}: {_undoing(fault)}"))
     moments.append((plan.load.seconds, "the load ends, and health must be back"))
     yield "Timeline, from the end of the warm-up:"
-    for clock, text in sorted(moments, key=lambda moment: moment[0]):
+    for clock, text in sorted([*endings, *moments], key=lambda moment: moment[0]):
         yield f"{show_seconds(clock):>9}  {masker.line(text, 400)}"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from loadproof.evidence.events import Event, HealthChecked, LoadPlanned, Tick
 from loadproof.evidence.traffic import Requests
 from loadproof.judge.health import FALSE_ALARM_RATE, derived_criteria, test_of
-from loadproof.judge.metrics import METRICS, SERVICE_METRICS, service_figure
+from loadproof.judge.metrics import METRICS, SERVICE_METRICS, is_latency, service_figure
 from loadproof.judge.tally import Tally
 from loadproof.language.criteria import Criterion, parse_criterion
 from loadproof.language.text import counted
@@ -20,6 +20,7 @@ class BaselineWatch:
         self._stated = [parse_criterion(text, METRICS) for text in dict.fromkeys(healthy)]
         self._tally = Tally(planned)
         self._is_needed = bool(planned.faults)
+        self._near_misses: list[str] = []
 
     def take(self, event: Event) -> None:
         if self._is_needed:
@@ -42,10 +43,11 @@ class BaselineWatch:
             reason = f"the baseline had only {total}, and needs {FEWEST_REQUESTS}. Begin the first fault later"
         else:
             reason = ""
+        held = f"it held over {total} of baseline"
+        if self._near_misses:
+            held = f"the baseline broke {self._near_misses[0]}, but by no more than chance would"
         texts = [criterion.text for criterion in criteria]
-        return HealthChecked(
-            holds=not reason, reason=reason or f"it held over {total} of baseline", criteria=texts, derived=derived
-        )
+        return HealthChecked(holds=not reason, reason=reason or held, criteria=texts, derived=derived)
 
     def _problems(self, criterion: Criterion) -> Iterator[str]:
         tally = self._tally
@@ -55,17 +57,24 @@ class BaselineWatch:
                 yield f"it broke {criterion.text} (it was {show(figure, criterion.unit)})"
             return
         steps = tally.steps(criterion.filters)
-        requests = self._with_open(tally.requests(steps, _CALM), steps)
+        requests = self._with_open(tally.requests(steps, _CALM), steps, criterion)
         test, seconds = test_of(criterion), sum(tally.seconds({"phase": phase}) for phase in _CALM)
-        if test.chance(test.score(requests, seconds)) < FALSE_ALARM_RATE:
+        score = test.score(requests, seconds)
+        if test.chance(score) < FALSE_ALARM_RATE:
             yield f"it broke {test.describe(requests, seconds)}"
         elif criterion.filters and not requests.count:
             yield f"it had no request for {criterion.text}. Begin the first fault later"
+        elif test.is_broken(score):
+            self._near_misses.append(test.describe(requests, seconds))
 
-    def _with_open(self, requests: Requests, steps: Sequence[int]) -> Requests:
-        """Open requests count with their age, so that a service which has just hung is not taken for healthy."""
-        for tick in self._tally.last_ticks.values():
-            for step in tick.waiting.keys() & steps:
-                requests.unlagged.cut.absorb(tick.waiting[step])
-                requests.latency.cut.absorb(tick.waiting[step])
+    def _with_open(self, requests: Requests, steps: Sequence[int], criterion: Criterion) -> Requests:
+        """Open requests that are already too slow count, so that a service which has just hung is not healthy.
+
+        Younger ones say nothing yet, and would dilute the slow ones.
+        """
+        for tick in self._tally.last_ticks.values() if is_latency(criterion.metric) else ():
+            for ms, count in (age for step in tick.waiting.keys() & steps for age in tick.waiting[step].items()):
+                if not criterion.holds(ms):
+                    requests.unlagged.cut.add(ms, count)
+                    requests.latency.cut.add(ms, count)
         return requests

@@ -25,7 +25,8 @@ def sentence(tally: Tally, fault: Injected) -> str:
 def _what_users_got(tally: Tally, fault: Injected) -> str:
     requests = tally.views[fault.planned.name].selected({})
     if not requests.count:
-        return "no request met it"
+        renewing = f", though {counted(tally.relogins, 'login')} had to be renewed in the run" * bool(tally.relogins)
+        return f"no request was measured during it{renewing}"
     baseline = tally.selected({"phase": "baseline"}).latency
     usual = latency("p99", baseline) or 0.0
     limit = max(_SLOW_TIMES * usual, usual + _SLOW_MORE_MS)
