@@ -103,7 +103,7 @@ def test_django_when_postgresql_and_redis_are_slow_cut_off_or_killed(loadproof):
 
     for name, proof in [
         ("database-reset", r"reset \d+ connections"),
-        ("sessions-down", r"cut or turned away \d+ connections?"),
+        ("sessions-down", r"cut or turned away at least \d+ connections?"),
         ("database-crash", r"postgres \(pid \d+\) was killed"),
     ]:
         assert ran.part(fault=name)["bad_status"] >= 15  # Of the 20 journeys that begin in 2 s.

@@ -114,7 +114,7 @@ def test_refuse_closes_the_port_once_it_has_proof_and_keeps_it(link, was_open):
     with pytest.raises(OSError) as taken:
         socket.create_server(("127.0.0.1", link.port)).close()
     assert taken.value.errno == errno.EADDRINUSE
-    assert link.remove() == Touched(1, "cut or turned away 1 connection")
+    assert link.remove() == Touched(1, "cut or turned away at least 1 connection")
     assert_works(*link.pair())
 
 

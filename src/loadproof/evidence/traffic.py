@@ -15,6 +15,7 @@ CUT_ENDINGS: tuple[Ending, ...] = ("timed_out", "unfinished")
 Hindrance = Literal["late", "descriptors", "ports", "memory", "data", "raised"]
 
 WARMUP = "warmup"
+OTHER_PLACES = "other places"  # Stands for the destinations of redirects that there are too many of to name.
 
 # A mark is a moment at which a fault began, stepped up or ended. A request has two counts of them: those that had
 # passed when it was due, and when it ended. So the judge can tell which faults it overlapped.

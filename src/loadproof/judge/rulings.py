@@ -68,6 +68,8 @@ def rule_on_requests(criterion: Criterion, parts: Sequence[tuple[int, str]], tal
         reason = total
     else:
         reason = f"{show(observed, criterion.unit)} {'of' if criterion.metric in ENDINGS else 'over'} {total}"
+    if not criterion.holds(observed):
+        reason += _chief_cause(criterion.metric, requests, {step for step, _ in parts}, tally)
     ruling = _plain(criterion, observed, reason)
 
     def holds_with(good: int = 0, timed_out: int = 0, unfinished: int = 0) -> bool:
@@ -87,6 +89,20 @@ def rule_on_requests(criterion: Criterion, parts: Sequence[tuple[int, str]], tal
             doubt = f"{stalls.describe(tally)} held about {hidden:,} more back, which would have gone unanswered too"
             return Ruling("unknown", observed, f"{reason}, but {doubt}", "stall")
     return _unless_starved(criterion, ruling, tally)
+
+
+def _chief_cause(metric: str, requests: Requests, steps: set[int], tally: Tally) -> str:
+    """Causes are not kept by phase, so one is named only if it surely accounts for most of these errors."""
+    causes: Counter[str] = Counter()
+    for error in tally.errors.values():
+        if error.step in steps and metric in ("errors", error.ending):
+            causes[error.cause] += error.count
+    here = sum(count for ending, count in requests.endings.items() if ending != "good" and metric in ("errors", ending))
+    for cause, count in causes.most_common(1) if here else ():
+        others = causes.total() - count
+        if 2 * others < here:
+            return f" ({'mostly ' * bool(others)}{cause})"
+    return ""
 
 
 def figure_for(criterion: Criterion, requests: Requests, seconds: float) -> float | None:

@@ -13,7 +13,7 @@ _PHRASES: dict[type[Chance], str] = {
     effects.Bandwidth: "slowed {size} on {connections}",
     effects.Blackhole: "held {size} on {connections}",
     effects.Reset: "reset {connections}",
-    effects.Refuse: "cut or turned away {connections}",
+    effects.Refuse: "cut or turned away at least {connections}",  # A closed port keeps no count.
     effects.Truncate: "cut {connections} short",
     effects.Slice: "sliced {size} on {connections}",
     effects.SlowClose: "delayed the close of {connections}",

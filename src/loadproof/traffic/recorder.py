@@ -7,7 +7,16 @@ from time import monotonic, process_time
 
 from loadproof.evidence.events import Tick
 from loadproof.evidence.histogram import Histogram
-from loadproof.evidence.traffic import ENDINGS, Ending, ErrorCount, Hindrance, HindranceCount, Marks, RedirectCount
+from loadproof.evidence.traffic import (
+    ENDINGS,
+    OTHER_PLACES,
+    Ending,
+    ErrorCount,
+    Hindrance,
+    HindranceCount,
+    Marks,
+    RedirectCount,
+)
 from loadproof.traffic.folding import KINDS, Folder, pack_sample
 from loadproof.traffic.workload import Workload
 
@@ -59,7 +68,7 @@ class Recorder:
         count.count += 1
 
     def redirect(self, step: int, status: int, destination: str) -> None:
-        destination = _bounded(self._destinations[step], destination, _MOST_DESTINATIONS, "other places")
+        destination = _bounded(self._destinations[step], destination, _MOST_DESTINATIONS, OTHER_PLACES)
         self._redirects[step, status, destination] += 1
 
     def hinder(self, kind: Hindrance, cause: str, due: float, count: int = 1) -> None:

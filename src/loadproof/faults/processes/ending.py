@@ -73,8 +73,9 @@ class Ending(ProcessFault):
         def is_gone() -> bool:
             hit.update(self.tree())
             left = family.oldest_first(set(filter(is_alive, hit)))
-            for process in left:
-                send(process, signal.SIGKILL)
+            for number in (signal.SIGSTOP, signal.SIGKILL):  # So that none of them gets to see another die.
+                for process in left:
+                    send(process, number)
             return not left
 
         await comes_true(is_gone, _KILLING_SECONDS)

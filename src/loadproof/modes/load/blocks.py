@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from loadproof.evidence.display import Block, Code, Distribution, Headline, Row, Table
 from loadproof.evidence.events import LoadPlanned
 from loadproof.evidence.result import Breakdown, FaultResult, Figures, Redirect
-from loadproof.evidence.traffic import WARMUP
+from loadproof.evidence.traffic import OTHER_PLACES, WARMUP
 from loadproof.judge.metrics import METRICS
 from loadproof.judge.tally import Tally
 from loadproof.language.text import counted
@@ -85,6 +85,6 @@ def _cell(figures: Figures, metric: str) -> str:
 def _redirect_notes(step: str, redirects: Sequence[Redirect]) -> tuple[str, ...]:
     return tuple(
         f"{each.count:,} redirected ({each.status}), ending at {each.destination}"
-        for each in redirects
+        for each in sorted(redirects, key=lambda each: each.destination == OTHER_PLACES)
         if each.step == step
     )

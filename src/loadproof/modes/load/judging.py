@@ -136,7 +136,8 @@ def _not_tested(tally: Tally, stated: Sequence[Criterion]) -> Iterator[str]:
     elif planned.closed:
         yield "A fixed arrival rate: looping users send less when the service slows down."
     if tally.relogins:
-        yield f"Why {counted(tally.relogins, 'login')} expired: each was renewed. To limit that, require relogins."
+        logins = counted(tally.relogins, "login")
+        yield f"Why {logins} expired, and had to be made again. To limit that, require relogins."
     if not planned.processes:
         yield "The service's CPU and memory: the plan starts and watches no process."
     yield from untested_by_faults(tally, stated)
