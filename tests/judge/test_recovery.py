@@ -6,7 +6,8 @@ import pytest
 
 from loadproof.evidence import events
 from loadproof.evidence.traffic import Stage
-from tests.judge.histories import Fault, Judged, Sample, experiment, looping
+from loadproof.modes.load.judging import judge_loads
+from tests.judge.histories import Fault, Judged, Sample, experiment, looping, terms
 
 HEALTHY = ("p99 < 200ms", "errors < 1%")
 CRASH = Fault("crash", 5, 7)
@@ -205,9 +206,8 @@ def test_links_that_were_lost_or_at_their_limit_void_a_failure():
 
 
 def test_the_pieces_of_a_long_run_stay_few():
-    from loadproof.judge.tally import tally_of
-
-    tally = tally_of(experiment(at_a_rate(down(5, 7), rate=1, seconds=20_000), CRASH, seconds=20_000))
+    evidence = experiment(at_a_rate(down(5, 7), rate=1, seconds=20_000), CRASH, seconds=20_000)
+    [(tally, _)] = judge_loads(terms(), evidence, "")
     assert len(tally.pieces) < 800
 
 

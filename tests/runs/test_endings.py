@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 import loadproof as package
-from loadproof.experiment import conducting
+from loadproof.experiment import loading
 from tests.running import SERVER, plan_for, wait_for
 
 LONG = {"rate": "50/s", "duration": "60s", "timeout": "60s"}
@@ -127,7 +127,7 @@ def test_an_exception_in_the_runner_stops_the_rig(loadproof, monkeypatch):
         assert len(loadproof.processes()) >= 3
         raise ZeroDivisionError
 
-    monkeypatch.setattr(conducting, "compile_workload", defect)
+    monkeypatch.setattr(loading, "compile_workload", defect)
     with pytest.raises(ZeroDivisionError):
         package.run(package.Plan.model_validate(plan_for("app", "/", services=STUBBORN)), out=loadproof.folder / "runs")
     assert (loadproof.processes(), list(loadproof.temp.iterdir())) == ([], [])

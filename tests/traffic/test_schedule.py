@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from loadproof import Plan
 from loadproof.experiment.shape import stages_of, worker_count
-from loadproof.plan.sections import Load
+from loadproof.plan.load import Load
 from loadproof.traffic.schedule import arrivals, peak_users, shifts
 
 

@@ -93,7 +93,28 @@ class Remarks:
     remarks: tuple[Remark, ...]
 
 
-Block = Headline | Remarks | Table | Timeline | Distribution | Code
+@dataclass(frozen=True)
+class Point:
+    x: float
+    y: float
+    label: str = ""  # Shown on pointing at it.
+    is_trouble: bool = False
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One figure against another. Each line's points are joined in their order. Only the HTML report draws it."""
+
+    title: str
+    x_title: str
+    x_unit: Unit
+    y_title: str
+    y_unit: Unit
+    lines: tuple[tuple[str, tuple[Point, ...]], ...]  # Each with its label.
+    marks: tuple[tuple[str, float], ...] = ()  # Labelled places on the x axis.
+
+
+Block = Headline | Remarks | Table | Timeline | Distribution | Curve | Code
 
 
 @dataclass(frozen=True)

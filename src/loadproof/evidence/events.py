@@ -17,6 +17,12 @@ class Record(Struct, tag_field="event", tag=True, kw_only=True, omit_defaults=Tr
     at: float = 0.0  # Stamped as it is written.
 
 
+class Objective(Struct, frozen=True):
+    share: float  # Of requests that must be good, and quick enough.
+    period_seconds: float
+    latency_ms: float | None = None
+
+
 class Terms(Record):
     """What the plan demands, fixed before anything starts."""
 
@@ -26,6 +32,7 @@ class Terms(Record):
     abort_if: list[str]
     accept: dict[str, str]
     waive: dict[str, str]
+    slo: Objective | None = None
 
 
 class StepName(Struct, frozen=True):
@@ -56,6 +63,14 @@ class LoadPlanned(Record):
     workers: int
     faults: list[PlannedFault] = msgspec.field(default_factory=list)
     faults_off: list[str] = msgspec.field(default_factory=list)  # Their probability is 0, so they are left out.
+    label: str = ""  # In a run of several loads, which one this is.
+    shape: str = ""  # The short form that its stages came from.
+
+
+class Progress(Record):
+    """A line for whoever watches the run. Nothing is judged by it."""
+
+    text: str
 
 
 class ServiceStarting(Record):
@@ -200,30 +215,5 @@ class Finished(Record):
     """The last line of a run that was not killed."""
 
 
-Event = (
-    Terms
-    | LoadPlanned
-    | ServiceStarting
-    | ServiceReady
-    | ServiceExited
-    | Usage
-    | LinksUsage
-    | LinksLost
-    | LoggingIn
-    | LoginFailed
-    | LoadStarted
-    | Tick
-    | HealthChecked
-    | FaultApplied
-    | FaultEnded
-    | FaultUndone
-    | WorkerLost
-    | LoadStopped
-    | Aborted
-    | TearingDown
-    | TornDown
-    | Blocked
-    | Interrupted
-    | Finished
-)
+Event = Record  # Those above, and those of each module in `topics/`.
 Emit = Callable[[Event], None]

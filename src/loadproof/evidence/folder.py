@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from loadproof.evidence.events import Emit, Event
 from loadproof.evidence.result import FORMAT
+from loadproof.evidence.topics import event_decoder
 from loadproof.language.problems import PlanError, Problem
 
 DEFAULT_STORE = Path(".loadproof/runs")
@@ -122,7 +123,7 @@ class RunFolder:
         """Read the evidence back, one event at a time. A last line that a kill cut short is left out."""
         if not self._evidence.exists():
             return
-        decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+        decoder = event_decoder()
         with self._evidence.open("rb") as file:
             for number, line in enumerate(file, 1):
                 if not line.endswith(b"\n"):

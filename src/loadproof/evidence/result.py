@@ -13,6 +13,7 @@ Verdict = Literal["PASS", "FAIL", "INCONCLUSIVE", "ENVIRONMENT-BLOCKED"]
 Outcome = Literal["pass", "fail", "unknown"]
 Severity = Literal["critical", "high", "medium", "low"]
 Basis = Literal["EXECUTED", "STATIC", "INFERRED", "CONJECTURE"]
+Decision = Literal["PROMOTE", "HOLD", "ROLLBACK"]
 Figures = dict[str, int | float | None]
 
 EXIT_CODES: dict[Verdict, int] = {"PASS": 0, "FAIL": 1, "INCONCLUSIVE": 3, "ENVIRONMENT-BLOCKED": 4}
@@ -109,6 +110,8 @@ class Result(Struct, frozen=True, kw_only=True):
     mode: str
     verdict: Verdict
     interrupted: bool = False
+    decision: Decision | None = None  # Of a smoke gate.
+    grade: Literal["quick", "acceptance"] = "quick"
     reason: str
     criteria: list[CriterionResult] = msgspec.field(default_factory=list)
     gates: list[Gate] = msgspec.field(default_factory=list)

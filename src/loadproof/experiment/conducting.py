@@ -1,161 +1,113 @@
-"""One experiment from start to end: a fresh rig, the login, the load with its faults, the teardown."""
+"""An experiment from start to end: a fresh rig, a load on it, and perhaps more loads on the same rig."""
 
-import asyncio
-from collections.abc import Sequence
-from time import monotonic
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
 
 from loadproof.evidence import events
-from loadproof.experiment.compiling import compile_workload
+from loadproof.experiment.collectors import COLLECTORS
 from loadproof.experiment.context import Context, first_of
-from loadproof.experiment.injecting import Injector
+from loadproof.experiment.loading import Loading
 from loadproof.experiment.preflight import network_settings
-from loadproof.experiment.schedule import planned_faults
-from loadproof.experiment.shape import cores, stages_of, worker_count
-from loadproof.judge.aborting import AbortWatch
-from loadproof.judge.baseline import BaselineWatch
 from loadproof.language.criteria import Criterion
 from loadproof.plan.sections import SharedSections
-from loadproof.plan.steps import Step
 from loadproof.rig.commands import BlockedError
 from loadproof.rig.rig import Rig, fresh_rig
-from loadproof.traffic.messages import Assignment, Go, Stop
-from loadproof.traffic.pool import Pool, started_pool
-from loadproof.traffic.workload import Workload
 from loadproof.wire.network import Network
 
-EARLY_DRAIN_SECONDS = 2.0  # After Ctrl-C or an abort.
-TEARDOWN_SECONDS = 300.0
-_HEAD_START_SECONDS = 0.05  # For every worker to have its order before the first journey is due.
-_WORKER_PATIENCE_SECONDS = 15.0
+
+class Stand:
+    """A rig on which loads run, one after another. What the rig reports goes to the latest load."""
+
+    rig: Rig
+
+    def __init__(self, context: Context, first: Loading) -> None:
+        self.context = context
+        self._loading = first
+        self._aside: Loading | None = None
+        self._collectors = [kind(self) for kind in COLLECTORS]
+
+    @property
+    def can_go_on(self) -> bool:
+        """False after an interrupt, an abort, a failed login, or the loss of a worker."""
+        return not self._loading.is_cut_short
+
+    def emit(self, event: events.Event) -> None:
+        (self._aside or self._loading).emit(event)
+
+    async def load(self, plan: SharedSections, abort_if: Sequence[Criterion] = (), *, label: str = "") -> None:
+        """One more load, which has no faults. Its evidence begins with a LoadPlanned of its own."""
+        self._loading = Loading(plan, abort_if, self.context, label)
+        await self._loading.prepare(self.rig)
+        await self._loading.run(self.rig, self._collectors)
+
+    async def aside(self, plan: SharedSections, take: events.Emit) -> bool:
+        """A load outside the figures, with no faults. True if it ran in full.
+
+        Its events, and the rig's samples meanwhile, go to `take` instead of the evidence. They have no `at`.
+        """
+        own = self._loading
+
+        def emit(event: events.Event) -> None:
+            take(event)
+            if isinstance(event, events.ServiceExited | events.LinksLost | events.Blocked):
+                own.emit(event)
+
+        self._aside = loading = Loading(plan, (), replace(self.context, emit=emit), "")
+        try:
+            await loading.prepare(self.rig)
+            await loading.run(self.rig, ())
+        finally:
+            self._aside = None
+        return not loading.is_cut_short
+
+    async def run(self, then: "Sequel | None") -> None:
+        context, rig = self.context, self.rig
+        async with AsyncExitStack() as stack:
+            for collector in self._collectors:
+                stack.push_async_callback(collector.close)
+                await collector.prepare()
+            await self._loading.prepare(rig)
+            await first_of(self._start(), context.stop.wait())
+            if context.stop.is_set():
+                return
+            await self._loading.run(rig, self._collectors)
+            if then and self.can_go_on:
+                await then(self)
+
+    async def _start(self) -> None:
+        await self.rig.start(Network(network_settings(self.rig.plan, self.rig.scope, self.context.plan_folder)))
+        for collector in self._collectors:
+            await collector.ready()
 
 
-async def conduct(plan: SharedSections, abort_if: Sequence[Criterion], context: Context) -> None:
-    planned = _planned(plan, context)
-    context.emit(planned)
-    experiment = _Experiment(plan, planned, AbortWatch(abort_if, planned), context)
+Sequel = Callable[[Stand], Awaitable[None]]
+
+
+async def conduct(
+    plan: SharedSections,
+    abort_if: Sequence[Criterion],
+    context: Context,
+    *,
+    label: str = "",
+    values: Mapping[str, object] | None = None,
+    then: Sequel | None = None,
+) -> bool:
+    """Run the plan's load on a fresh rig, and `then` whatever more is wanted there. True if a run can go on after it.
+
+    `values` are added to those that templates find under `run`.
+    """
+    stand = Stand(context, Loading(plan, abort_if, context, label))
     try:
         async with fresh_rig(
             plan,
             folder=context.plan_folder,
             run_folder=context.run_folder,
-            run_values={"id": context.run_id, "seed": context.seed},
+            run_values={"id": context.run_id, "seed": context.seed, **(values or {})},
             masker=context.masker,
-            emit=experiment.emit,
-        ) as rig:
-            await first_of(experiment.run(rig), rig.keep_watch())
+            emit=stand.emit,
+        ) as stand.rig:
+            await first_of(stand.run(then), stand.rig.keep_watch())
     except BlockedError as error:
-        context.emit(events.Blocked(reason=context.masker.line(str(error), 1000), log_tail=error.log_tail))
-
-
-def _planned(plan: SharedSections, context: Context) -> events.LoadPlanned:
-    assert plan.load is not None
-    stages = stages_of(plan.load)
-    return events.LoadPlanned(
-        target=context.masker.line(plan.target_text or "the steps' own URLs"),
-        closed=plan.load.is_closed,
-        stages=stages,
-        steps=[
-            events.StepName(
-                name,
-                step.label if step.name else context.masker.line(step.label),
-                _checks_body(step),
-                journey.weight > 0,
-            )
-            for name, journey in plan.journeys.items()
-            for step in journey.steps
-            if step.think is None
-        ],
-        journeys=list(plan.journeys),
-        processes=[*plan.services, *plan.watch],
-        workers=worker_count(plan, stages, context.workers, cores()),
-        faults=planned_faults(plan, context.masker),
-        faults_off=[name for name in plan.fault_names if name not in plan.active_faults],
-    )
-
-
-def _checks_body(step: Step) -> bool:
-    return bool(step.expect.values or step.expect.has or step.expect.contains or step.save)
-
-
-class _Experiment:
-    def __init__(self, plan: SharedSections, planned: events.LoadPlanned, watch: AbortWatch, context: Context) -> None:
-        self._plan = plan
-        self._planned = planned
-        self._watch = watch
-        self._context = context
-        self._halt = asyncio.Event()
-        self._baseline = BaselineWatch(plan.healthy, planned)
-
-    def emit(self, event: events.Event) -> None:
-        self._context.emit(event)
-        self._baseline.take(event)
-        if isinstance(event, events.WorkerLost | events.LinksLost):
-            self._halt.set()
-        elif not self._halt.is_set() and (aborted := self._watch.take(event)):
-            self._context.emit(aborted)
-            self._halt.set()
-
-    async def run(self, rig: Rig) -> None:
-        context = self._context
-        network = Network(network_settings(self._plan, rig.scope, context.plan_folder))
-        injector = Injector(rig, context, self.emit, self._halt)
-        await injector.prepare()
-        await first_of(rig.start(network), context.stop.wait())
-        if context.stop.is_set():
-            return
-        workload = compile_workload(self._plan, rig.scope, rig.origins, context.plan_folder, context.seed)
-        try:
-            await self._load(workload, rig, injector)
-        finally:
-            if workload.teardown:
-                await self._tear_down(workload)
-                rig.observe()  # The teardown may have brought a service down.
-
-    async def _load(self, workload: Workload, rig: Rig, injector: Injector) -> None:
-        context, workers = self._context, self._planned.workers
-        if workload.login:
-            users = max(stage.last for stage in workload.stages) if workload.closed else max(workload.sessions, workers)
-            self.emit(events.LoggingIn(users=round(users)))
-        assignments = [Assignment(workload, worker, workers) for worker in range(workers)]
-        async with started_pool(assignments, self.emit, context.masker) as pool:
-            await first_of(pool.ready.wait(), pool.finished.wait(), context.stop.wait())
-            if pool.finished.is_set() or context.stop.is_set():
-                return
-            lead = _HEAD_START_SECONDS - workload.stages[0].start
-            zero = monotonic() + lead
-            pool.tell(Go(zero))
-            self.emit(events.LoadStarted(warmup_seconds=lead))
-            rig.observe()
-            injector.start(pool, zero, self._baseline)
-            try:
-                await self._await_end(pool, zero, workload)
-            finally:
-                await injector.finish()
-            rig.observe()
-
-    async def _await_end(self, pool: Pool, zero: float, workload: Workload) -> None:
-        context = self._context
-        longest = zero + workload.stages[-1].end + workload.drain_seconds + _WORKER_PATIENCE_SECONDS - monotonic()
-        await first_of(pool.finished.wait(), context.stop.wait(), self._halt.wait(), timeout=longest)
-        if not pool.finished.is_set() and (context.stop.is_set() or self._halt.is_set()):
-            self.emit(events.LoadStopped(clock=round(monotonic() - zero, 4)))
-            pool.tell(Stop(EARLY_DRAIN_SECONDS))
-            await first_of(pool.finished.wait(), context.hurry.wait(), timeout=EARLY_DRAIN_SECONDS)
-            pool.tell(Stop(0))
-            await first_of(pool.finished.wait(), timeout=EARLY_DRAIN_SECONDS)
-        if not pool.finished.is_set():
-            pool.give_up("it stopped answering")
-
-    async def _tear_down(self, workload: Workload) -> None:
-        context = self._context
-        self.emit(events.TearingDown())
-
-        def emit(event: events.Event) -> None:
-            if isinstance(event, events.TornDown):  # A lost worker shows as a teardown that did not finish.
-                event.residue = [context.masker.line(text) for text in event.residue]
-                self.emit(event)
-
-        async with started_pool([Assignment(workload, 0, 1, is_teardown=True)], emit, context.masker) as pool:
-            await first_of(pool.finished.wait(), context.hurry.wait(), timeout=TEARDOWN_SECONDS)
-            pool.tell(Stop(0))
-            await first_of(pool.finished.wait(), timeout=EARLY_DRAIN_SECONDS if context.hurry.is_set() else 30)
+        stand.emit(events.Blocked(reason=context.masker.line(str(error), 1000), log_tail=error.log_tail))
+    return stand.can_go_on

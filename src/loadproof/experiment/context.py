@@ -1,12 +1,13 @@
 """What a mode is given to record its evidence with."""
 
 import asyncio
-from collections.abc import Awaitable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from loadproof.evidence.events import Emit
 from loadproof.evidence.secrets import Masker
+from loadproof.plan.sections import SharedSections
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Context:
     emit: Emit
     stop: asyncio.Event  # The user wants the run to end.
     hurry: asyncio.Event  # They have said so twice.
+    variants: Mapping[str, SharedSections] = field(default_factory=dict)  # The plan under each of its mode's overrides.
 
 
 async def first_of(*waits: Awaitable[object], timeout: float | None = None) -> None:

@@ -3,9 +3,13 @@
 import math
 import os
 from collections.abc import Sequence
+from typing import TypeVar
 
 from loadproof.evidence.traffic import WARMUP, Stage
-from loadproof.plan.sections import Load, LoadStage, SharedSections
+from loadproof.plan.load import Load, LoadStage
+from loadproof.plan.sections import SharedSections
+
+SomePlan = TypeVar("SomePlan", bound=SharedSections)
 
 _REQUESTS_A_WORKER = 10_000  # A second, with room to spare on a slow core.
 _EAGER_USERS_A_WORKER = 64  # Users who never pause.
@@ -14,7 +18,7 @@ _USERS_A_WORKER = 10_000
 
 def stages_of(load: Load) -> list[Stage]:
     """Times count from the end of the warm-up."""
-    planned = load.stages or (LoadStage.model_construct(rate=load.rate, users=load.users, duration=load.duration or 0),)
+    planned = load.stages or (LoadStage.model_construct(rate=load.rate, users=load.users, duration=load.seconds),)
     stages: list[Stage] = []
     clock = previous = 0.0
     calm = "baseline"
@@ -31,6 +35,15 @@ def stages_of(load: Load) -> list[Stage]:
         level = math.ceil(level) if load.is_closed else level
         stages.insert(0, Stage(-load.warmup, 0.0, level, level, WARMUP))
     return stages
+
+
+def with_steady_load(plan: SomePlan, level: float, seconds: float, *, closed: bool, warmup: float = 0.0) -> SomePlan:
+    """The plan at one level, of journeys a second or of users, with no faults. Its other settings stay."""
+    kept = plan.load or Load()
+    settings = {name: getattr(kept, name) for name in ("timeout", "drain", "arrivals", "think", "sessions")}
+    settings |= {"users": round(level), "arrivals": None} if closed else {"rate": level, "think": None}
+    load = Load.model_construct(duration=seconds, warmup=warmup, **settings)
+    return plan.model_copy(update={"load": load, "faults": ()})
 
 
 def cores() -> int:

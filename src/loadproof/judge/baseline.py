@@ -17,7 +17,7 @@ _CALM = ("baseline", "after")
 
 class BaselineWatch:
     def __init__(self, healthy: Sequence[str], planned: LoadPlanned) -> None:
-        self._stated = [parse_criterion(text, METRICS) for text in dict.fromkeys(healthy)]
+        self._stated = [parse_criterion(text, METRICS) for text in dict.fromkeys(healthy) if planned.faults]
         self._tally = Tally(planned)
         self._is_needed = bool(planned.faults)
         self._near_misses: list[str] = []

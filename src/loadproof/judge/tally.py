@@ -287,16 +287,3 @@ def _in_each_phase(silence: Silence, spans: Sequence[Span]) -> list[Silence]:
                 unanswered = silence.unanswered and until == end
                 parts[span.phase] = Silence(silence.step, span.phase, start, round(until - start, 4), unanswered)
     return list(parts.values())
-
-
-def tally_of(stream: Iterable[events.Event]) -> Tally | None:
-    """Nothing, if the run ended before its load was even planned."""
-    tally = None
-    for event in stream:
-        if isinstance(event, events.LoadPlanned):
-            tally = Tally(event)
-        elif tally:
-            tally.take(event)
-    if tally:
-        tally.close()
-    return tally

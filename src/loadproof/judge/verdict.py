@@ -7,7 +7,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from loadproof.evidence import events
-from loadproof.evidence.result import CriterionResult, Finding, Gate, Result, Severity, Verdict
+from loadproof.evidence.result import CriterionResult, Decision, Finding, Gate, Result, Severity, Verdict
 from loadproof.language.text import counted
 
 COMPLETED = "run-completed"  # The one gate that cannot be waived.
@@ -90,6 +90,16 @@ def decide_together(tests: Sequence[Result]) -> tuple[Verdict, str]:
     if worst.verdict == "PASS":
         return "PASS", f"{len(tests)} of {counted(len(tests), 'test')} passed"
     return worst.verdict, f"{worst.name}: {worst.reason}"
+
+
+def decision_under(verdict: Verdict, decision: Decision) -> Decision:
+    """Nothing is promoted without a PASS."""
+    return "HOLD" if decision == "PROMOTE" and verdict != "PASS" else decision
+
+
+def decision_together(verdict: Verdict, tests: Sequence[Result]) -> Decision | None:
+    decisions = [test.decision for test in tests if test.decision]
+    return decision_under(verdict, max(decisions, key=get_args(Decision).index)) if decisions else None
 
 
 def _and_more(items: Sequence[object]) -> str:

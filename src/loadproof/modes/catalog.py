@@ -5,23 +5,43 @@ from pathlib import Path
 
 from pydantic import PrivateAttr
 
+from loadproof.modes.capacity import CAPACITY
+from loadproof.modes.capacity.section import Capacity
+from loadproof.modes.compare import COMPARE
+from loadproof.modes.compare.section import Compare
+from loadproof.modes.growth import GROWTH
+from loadproof.modes.growth.section import Growth
 from loadproof.modes.load import LOAD
 from loadproof.modes.mode import Mode
+from loadproof.modes.smoke import SMOKE
+from loadproof.modes.smoke.section import Smoke
 from loadproof.plan.sections import SharedSections
 
-MODES = {mode.name: mode for mode in (LOAD,)}
+MODES = {mode.name: mode for mode in (LOAD, CAPACITY, GROWTH, COMPARE, SMOKE)}
 
 
 class Plan(SharedSections):
     """What to start, what to do to it, and what must hold."""
 
+    capacity: Capacity | None = None
+    growth: Growth | None = None
+    compare: Compare | None = None
+    smoke: Smoke | None = None
+
     _file: Path | None = PrivateAttr(None)  # Where it was read from. Its paths start from that folder.
+
+    @property
+    def run_names(self) -> tuple[str, ...]:
+        return (*super().run_names, *mode_of(self).run_names)
+
+
+def modes_in(plan: Plan) -> list[Mode]:
+    return [mode for name, mode in MODES.items() if mode is not LOAD and getattr(plan, name) is not None]
 
 
 def mode_of(plan: Plan) -> Mode:
     """The mode whose section the plan has. `load` alone is the default."""
-    chosen = (mode for name, mode in MODES.items() if mode is not LOAD and getattr(plan, name) is not None)
-    return next(chosen, LOAD)
+    return next(iter(modes_in(plan)), LOAD)
 
 
 def plan_schema() -> str:

@@ -8,12 +8,14 @@ from loadproof.language.guard import parse_allowance
 from loadproof.language.problems import no_such
 from loadproof.language.templates import BUILT_IN
 from loadproof.plan.fields import Section
-from loadproof.plan.sections import Load, SharedSections, Source
+from loadproof.plan.load import Load
+from loadproof.plan.sections import SharedSections, Source
 from loadproof.plan.steps import METHODS, Auth, Step
 from loadproof.plan.tree import Flaw, Keys
 
 
-def check_sections(plan: SharedSections) -> Iterator[Flaw]:
+def check_sections(plan: SharedSections, needs_shape: bool) -> Iterator[Flaw]:
+    """`needs_shape` is false for a mode that chooses how much load there is, and for how long."""
     yield from _check_services(plan)
     yield from _check_journeys(plan)
     for name, source in plan.data.items():
@@ -23,7 +25,7 @@ def check_sections(plan: SharedSections) -> Iterator[Flaw]:
     yield from _check_shared(("http",), plan.http.headers, plan.http.auth)
     for name, identity in plan.identities.items():
         yield from _check_shared(("identities", name), identity.headers, identity.auth)
-    if plan.load:
+    if plan.load and needs_shape:
         yield from _check_load(plan.load, has_login=bool(plan.login))
     if plan.http.tls.key and not plan.http.tls.cert:
         yield Flaw(("http", "tls"), "a key needs its certificate. Add cert.")
@@ -137,7 +139,7 @@ def _check_load(load: Load, has_login: bool) -> Iterator[Flaw]:
     keys = ("load",)
     yield from _one_of(keys, load, ("rate", "users", "stages"))
     if load.stages is None:
-        if load.duration is None:
+        if load.duration is None and load.soak is None:
             yield Flaw((*keys, "duration"), 'it is missing. Say how long, such as "duration: 30s".')
     else:
         if load.duration is not None:

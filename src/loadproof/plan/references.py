@@ -44,7 +44,7 @@ def fields_in(*sections: object) -> Iterator[Field]:
 def built_in_shape(plan: SharedSections, environ: Mapping[str, str]) -> dict[str, Any]:
     return {
         "env": dict.fromkeys(environ, ...),
-        "run": dict.fromkeys(("scratch", "folder", "id", "seed", "python"), ...),
+        "run": dict.fromkeys(plan.run_names, ...),
         "services": {
             name: dict.fromkeys(("host", "port", "url"), ...) | {"ports": dict.fromkeys(service.ports, ...)}
             for name, service in plan.services.items()
@@ -57,6 +57,7 @@ def check_references(plan: SharedSections, environ: Mapping[str, str]) -> Iterat
     fixed = built_in_shape(plan, environ)
     yield from _check(plan.services, ("services",), fixed)
     yield from _check(plan.links, ("links",), fixed | {"links": {}})
+    yield from _check(plan.databases, ("databases",), fixed)
     for index, fault in enumerate(plan.faults):
         commands = {"run": fault.run, "undo": fault.undo, "proof": fault.proof}
         yield from _check(commands, ("faults", index), fixed)

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from loadproof.plan.databases import Database
 from loadproof.plan.faults import BlastRadius, Fault, Link
 from loadproof.plan.fields import (
-    MAX_USERS,
     AlsoWrittenAs,
     Bytes,
     Command,
@@ -19,17 +19,15 @@ from loadproof.plan.fields import (
     Name,
     OsText,
     Port,
-    Rate,
     Regex,
-    Seconds,
     Section,
-    SomeRate,
     SomeSeconds,
     Text,
-    Think,
     VariableName,
     short_for,
 )
+from loadproof.plan.leaks import Leaks
+from loadproof.plan.load import Load
 from loadproof.plan.steps import Auth, Journey, Redirects, Step
 from loadproof.plan.tree import Keys
 
@@ -112,43 +110,12 @@ class Http(Section):
     max_body: Bytes = 10 * 2**20
 
 
-class LoadStage(Section):
-    rate: Rate | None = None
-    users: int | None = Field(None, ge=0, le=MAX_USERS)
-    duration: SomeSeconds
-    ramp: bool = Field(False, description="Move evenly from the previous level, instead of at once.")
-    overload: bool = Field(False, description="Errors are expected: implied criteria leave this stage out.")
-
-
-class Load(Section):
-    """How much traffic, for how long: one of rate, users and stages."""
-
-    rate: SomeRate | None = Field(None, description="Journeys started a second, whatever the service does.")
-    users: int | None = Field(None, ge=1, le=MAX_USERS, description="Users that each run journeys in a loop.")
-    stages: tuple[LoadStage, ...] | None = None
-    duration: SomeSeconds | None = None
-    warmup: Seconds = Field(0.0, description="Load before the measured time. It counts in no figure.")
-    timeout: SomeSeconds = Field(10.0, description="For each request, redirects included.")
-    drain: Seconds | None = Field(None, description="The longest wait at the end; twice the timeout by default.")
-    arrivals: Literal["even", "poisson"] | None = None
-    think: Think | None = Field(None, description="A user's pause between journeys.")
-    sessions: int | None = Field(None, ge=1, le=MAX_USERS, description="Users who log in and share a rate.")
-
-    @property
-    def is_closed(self) -> bool:
-        return self.users is not None or any(stage.users is not None for stage in self.stages or ())
-
-    @property
-    def seconds(self) -> float:
-        """The measured time."""
-        return sum(stage.duration for stage in self.stages) if self.stages else self.duration or 0.0
-
-
 class SharedSections(Section):
     name: Label = "plan"
     services: dict[Name, Service] = {}
     watch: dict[Name, Annotated[Watch, short_for("pid"), AlsoWrittenAs({"type": "integer"})]] = {}
     links: dict[Name, Annotated[Link, short_for("to"), AlsoWrittenAs({"type": "string"})]] = {}
+    databases: dict[Name, Database] = {}
     target: Text | None = Field(None, description="A service, a link, a URL, or unix:/path.")
     allow: Many[Text] = Field((), description="Hosts besides loopback that traffic may go to.")
     environment: Label | None = Field(None, description="A run on production needs --approve.")
@@ -160,9 +127,11 @@ class SharedSections(Section):
     teardown: tuple[Step, ...] = Field((), description="At the end, even after an interrupt.")
     load: Load | None = None
     faults: tuple[Fault, ...] = ()
+    leaks: Leaks | None = None
     blast_radius: BlastRadius = Field(default_factory=BlastRadius)
     healthy: Many[Text] = Field((), description="The steady state. With no faults, it counts as required.")
     require: Many[Text] = Field((), description="Criteria, such as p99(step=order) < 200ms.")
+    provisional: Many[Text] = Field((), description="Criteria whose limits are still guesses. They count as required.")
     abort_if: Many[Text] = Field((), description="Conditions that stop the run, such as errors > 50% for 5s.")
     accept: dict[str, Text] = Field({}, description="A finding's id or kind, to the reason for living with it.")
     waive: dict[str, Text] = Field({}, description="A gate's name, to the reason for going without it.")
@@ -177,6 +146,15 @@ class SharedSections(Section):
                 yield ("journeys", name, "steps", index), step
         for index, step in enumerate(self.teardown):
             yield ("teardown", index), step
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        return (*self.require, *self.provisional)
+
+    @property
+    def run_names(self) -> tuple[str, ...]:
+        """What templates can find under `run`."""
+        return ("scratch", "folder", "id", "seed", "python")
 
     @property
     def fault_names(self) -> list[str]:

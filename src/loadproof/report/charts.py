@@ -4,11 +4,11 @@ A plot is drawn on a fixed grid and stretched to fit. Labels are HTML beside it,
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from loadproof.evidence.display import Band, Distribution, Panel, Series, Timeline
+from loadproof.evidence.display import Band, Curve, Distribution, Panel, Point, Series, Timeline
 from loadproof.language.units import Unit, exact_text, show
 
 WIDTH, HEIGHT = 1000, 200
@@ -32,6 +32,7 @@ class Trace:
     style: str
     path: str
     area: str
+    dots: str = ""
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,37 @@ def distribution_chart(distribution: Distribution) -> Chart:
             Mark(round(at * share, 2), f"{edge(at)} to {edge(at + 1)}: {counts[at]:,}", round(share, 2))
             for at in heights
         ],
+    )
+
+
+def curve_chart(curve: Curve) -> Chart:
+    points = [point for _, line in curve.lines for point in line]
+    right = _ceiling(max([0.0, *(point.x for point in points), *(x for _, x in curve.marks)]), curve.x_unit)
+    top = _ceiling(max((point.y for point in points), default=0), curve.y_unit)
+
+    def place(point: Point) -> str:
+        return f"{point.x / right * WIDTH:.1f} {HEIGHT * (1 - point.y / top):.1f}"
+
+    def dots(chosen: Iterable[Point]) -> str:
+        return "".join(f"M{place(point)}h0" for point in chosen)
+
+    def reading(point: Point) -> Mark:
+        figures = f"{curve.x_title} {show(point.x, curve.x_unit)}, {curve.y_title} {show(point.y, curve.y_unit)}"
+        return Mark(round(point.x / right * 100 - 1, 2), "\n".join(filter(None, (point.label, figures))), 2)
+
+    traces = [Trace("", "trouble", "", "", dots(point for point in points if point.is_trouble))]
+    traces += (
+        Trace(label, f"c{index % _COLOURS}", "M" + "L".join(map(place, line)), "", dots(line))
+        for index, (label, line) in enumerate(curve.lines)
+        if line
+    )
+    return Chart(
+        plots=[Plot(f"{curve.y_title}, by {curve.x_title}", traces, _levels(top, curve.y_unit))],
+        ticks=[Mark(25 * part, show(right * part / 4, curve.x_unit) if part else "0") for part in range(5)],
+        bands=[
+            Mark(round(x / right * 100, 2), label, 0, f"mark row{row}") for row, (label, x) in enumerate(curve.marks)
+        ],
+        readings=list(map(reading, points)),
     )
 
 

@@ -62,6 +62,8 @@ class LiveView:
 
     def _note(self, event: events.Event) -> str | None:
         match event:
+            case events.Progress():
+                return event.text
             case events.ServiceStarting(doing="setting up"):
                 return f"{event.service}: setting up"
             case events.ServiceReady():
@@ -84,7 +86,8 @@ class LiveView:
             case events.LoggingIn():
                 return f"logging in {counted(event.users, 'user')}"
             case events.LoadStarted() if self._planned:
-                return f"{self._name}: loading {self._planned.target} with {counted(self._planned.workers, 'worker')}"
+                name = ", ".join(filter(None, (self._name, self._planned.label)))
+                return f"{name}: loading {self._planned.target} with {counted(self._planned.workers, 'worker')}"
             case events.Aborted():
                 return f"aborting, since {event.criterion}"
             case events.Interrupted():

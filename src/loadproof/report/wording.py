@@ -6,7 +6,7 @@ MARKS = {"pass": "PASS", "fail": "FAIL", "unknown": "????", "waived": "WAIV"}
 
 
 def verdict_text(result: Result) -> str:
-    return f"{result.verdict}, interrupted" if result.interrupted else result.verdict
+    return ", ".join(filter(None, (result.verdict, "interrupted" * result.interrupted, result.decision)))
 
 
 def criterion_text(criterion: CriterionResult) -> str:

@@ -58,6 +58,7 @@ class Service:
         self.command = Command(site.journal)
         self.fittings: list[Callable[[Invocation], Invocation]] = []  # Each changes how `run` is started.
         self.setup_fittings: list[Callable[[Invocation], Invocation]] = []  # And these, its other commands.
+        self.after_setup: list[Callable[[], Awaitable[None]]] = []  # Each is awaited before `run` is first started.
         self.speaks_udp = False
         self.is_watched = False  # From when it is first ready, until it is seen to have ended.
         self.blamed_fault = ""  # While this is set, an exit is that fault's doing.
@@ -85,6 +86,8 @@ class Service:
         if section.setup is not None:
             self._site.emit(ServiceStarting(service=self.name, doing="setting up"))
             await self._set_up(self._invocation(section.setup, scope))
+        for step in self.after_setup:
+            await step()
         self._site.emit(ServiceStarting(service=self.name, doing="starting"))
         self._held_ports.close()
         self._scope, self._network = scope, network

@@ -1,8 +1,8 @@
 """From a plan file, or a tree, to checked plans: one for each test. Nothing is started or sent here."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from loadproof.evidence.secrets import Masker
@@ -10,7 +10,7 @@ from loadproof.experiment.confidential import environment_used
 from loadproof.experiment.consent import check_consent
 from loadproof.experiment.preflight import preflight
 from loadproof.language.problems import PlanError, Problem, no_such
-from loadproof.modes.catalog import Plan, mode_of
+from loadproof.modes.catalog import Plan, mode_of, modes_in
 from loadproof.plan.checks import check_sections
 from loadproof.plan.fault_checks import check_faults
 from loadproof.plan.overrides import appended, merged, with_settings
@@ -38,10 +38,16 @@ class Checked:
     folder: Path
     tests: tuple["Checked", ...] = ()
     left_out: tuple[str, ...] = ()
+    variants: Mapping[str, "Checked"] = field(default_factory=dict)
 
     @property
     def runs(self) -> tuple["Checked", ...]:
         return self.tests or (self,)
+
+    @property
+    def plans(self) -> list[Plan]:
+        """All that can run."""
+        return [each.plan for run in self.runs for each in (run, *run.variants.values())]
 
 
 def read_plan(path: str | os.PathLike[str], *, overrides: Sequence[str] = ()) -> Plan:
@@ -84,18 +90,32 @@ def check(document: Document, problems: Iterable[Problem], changes: Changes, gua
         left_out = tuple(name for name in tests if name not in chosen)
         whole = Checked(typed.plan, base.root, base.folder, tuple(run for run, _ in runs.values()), left_out)
     if problems:
-        masker = Masker(secret for each in whole.runs for secret in environment_used(each.plan, each.folder).values())
+        masker = Masker(secret for plan in whole.plans for secret in environment_used(plan, whole.folder).values())
         problems = [replace(problem, message=masker.mask(problem.message)) for problem in problems]
         raise PlanError(sorted(problems, key=lambda problem: (problem.source != document.source, problem.line or 0)))
     return whole
 
 
 def _check_run(document: Document, changes: Changes, guarded: bool) -> tuple[Checked, list[Problem]]:
+    """A plan, and what each override in its mode's section makes of it."""
+    checked, problems = _check_plan(document, changes, guarded)
+    mode, variants = mode_of(checked.plan), {}
+    for key in mode.variants:
+        section = document.root.get(mode.name)
+        if isinstance(section, Map) and isinstance(section.get(key), Map):
+            varied = replace(document, root=merged(document.root, section[key]))
+            variants[key], found = _check_plan(varied, changes, guarded)
+            own = (each for each in found if each not in problems)
+            problems += [replace(each, message=f"{each.message} (Under {mode.name}.{key}.)") for each in own]
+    return replace(checked, variants=variants), problems
+
+
+def _check_plan(document: Document, changes: Changes, guarded: bool) -> tuple[Checked, list[Problem]]:
     typed = type_tree(document.root, Plan)
     plan = typed.plan
     mode = mode_of(plan)
     flaws = [
-        *check_sections(plan),
+        *check_sections(plan, needs_shape=not mode.shapes_load),
         *check_faults(plan),
         *check_references(plan, os.environ),
         *preflight(plan, document.folder, guarded),
@@ -105,6 +125,8 @@ def _check_run(document: Document, changes: Changes, guarded: bool) -> tuple[Che
     for name in plan.accept:
         if (kind := name.partition(":")[0]) not in mode.finding_kinds:
             flaws.append(Flaw(("accept", name), no_such("finding", kind, mode.finding_kinds)))
+    for other in modes_in(plan)[1:]:
+        flaws.append(Flaw((other.name,), f"a run has one mode, and this one has {mode.name}. Put each under tests."))
     if plan.tests:
         flaws.append(Flaw(("tests",), "a test cannot have tests of its own. Move them up."))
     if guarded:

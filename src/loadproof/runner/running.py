@@ -81,7 +81,7 @@ def execute(checked: Checked, changes: Changes, options: Options, observer: even
 
 
 def masker_for(checked: Checked) -> Masker:
-    known = [secret for each in checked.runs for secret in secrets_of(each.plan, each.folder)]
+    known = [secret for plan in checked.plans for secret in secrets_of(plan, checked.folder)]
     return Masker([*known, *literal_secrets(checked.tree)])
 
 
@@ -151,7 +151,7 @@ async def _record(
         emit(
             events.Terms(
                 name=plan.name,
-                require=list(plan.require),
+                require=list(plan.required),
                 healthy=list(plan.healthy),
                 abort_if=list(plan.abort_if),
                 accept={name: masker.line(reason) for name, reason in plan.accept.items()},
@@ -159,7 +159,16 @@ async def _record(
             )
         )
         context = Context(
-            manifest.id, manifest.seed, workers, checked.folder, folder.path, masker, emit, signals.stop, signals.hurry
+            run_id=manifest.id,
+            seed=manifest.seed,
+            workers=workers,
+            plan_folder=checked.folder,
+            run_folder=folder.path,
+            masker=masker,
+            emit=emit,
+            stop=signals.stop,
+            hurry=signals.hurry,
+            variants={name: each.plan for name, each in checked.variants.items()},
         )
         reporting = asyncio.create_task(signals.report(emit))
         watching = asyncio.create_task(signals.watch(folder.stop_request))

@@ -1,12 +1,13 @@
 """What a load plan must have, and whether its criteria name things that exist."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from loadproof.judge.aborting import LIVE_METRICS
 from loadproof.judge.health import unfit_for_health
 from loadproof.judge.metrics import JOURNEY, METRICS, SERVICE_METRICS, is_latency
-from loadproof.language.criteria import Criterion, parse_criterion
+from loadproof.language.criteria import Criterion, Metric, parse_criterion
 from loadproof.language.problems import no_such
+from loadproof.modes.load.aspects import ASPECTS, LOAD_METRICS
 from loadproof.plan.sections import SharedSections
 from loadproof.plan.tree import Flaw
 
@@ -16,25 +17,35 @@ _SECTIONS = {
     "service": ("services", "watch"),
     "phase": ("load", "faults"),
     "fault": ("faults",),
+    "database": ("databases",),
 }
 
 
 def check(plan: SharedSections) -> Iterator[Flaw]:
     if plan.load is None:
         yield Flaw(("load",), 'it is missing. Say how much and how long: "load: {rate: 50/s, duration: 30s}".')
+    yield from check_criteria(plan, LOAD_METRICS)
+
+
+def check_criteria(plan: SharedSections, required: Mapping[str, Metric]) -> Iterator[Flaw]:
+    """All but the shape of the load. `required` are the metrics that `require` can name in the plan's mode."""
     if not plan.journeys:
         yield Flaw(("journeys",), 'there are none. Add one: "journeys: {home: {steps: [{get: /}]}}".')
-    for section in ("require", "healthy", "abort_if"):
+    parsed: list[tuple[tuple[str, int], Criterion]] = []
+    for section in ("require", "provisional", "healthy", "abort_if"):
         for index, text in enumerate(getattr(plan, section)):
             try:
-                criterion = parse_criterion(text, METRICS)
+                criterion = parse_criterion(text, LOAD_METRICS if section in ("healthy", "abort_if") else required)
             except ValueError as error:
                 yield Flaw((section, index), str(error))
                 continue
+            parsed.append(((section, index), criterion))
             for message, relies_on in _mistakes(criterion, plan, is_abort=section == "abort_if"):
                 yield Flaw((section, index), message, relies_on)
             if section == "healthy" and plan.faults and (message := unfit_for_health(criterion) or ""):
                 yield Flaw((section, index), message)
+    for aspect in ASPECTS:
+        yield from aspect.check(plan, [(keys, each) for keys, each in parsed if each.metric in aspect.metrics])
 
 
 def _mistakes(criterion: Criterion, plan: SharedSections, is_abort: bool) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -47,9 +58,10 @@ def _mistakes(criterion: Criterion, plan: SharedSections, is_abort: bool) -> Ite
         "service": [*plan.services, *plan.watch],
         "phase": _phases(plan),
         "fault": plan.fault_names,
+        "database": list(plan.databases),
     }
     for kind, name in filters.items():
-        if name not in known[kind]:
+        if kind in known and name not in known[kind]:
             yield no_such(kind, name, known[kind]), _SECTIONS[kind]
     if metric in SERVICE_METRICS and not known["service"] and not filters:
         yield f"{metric} is a figure of a process. Add services, or watch one.", _SECTIONS["service"]
@@ -64,7 +76,7 @@ def _mistakes(criterion: Criterion, plan: SharedSections, is_abort: bool) -> Ite
     is_live = metric in LIVE_METRICS or (is_latency(metric) and not metric.startswith(JOURNEY))
     if is_abort and not is_live:
         yield f"{metric} is known only at the end. Move this to require.", ()
-    if criterion.unit == "fraction" and criterion.limit > 1 and metric != "cpu":
+    if criterion.unit == "fraction" and criterion.limit > 1 and metric in METRICS and metric != "cpu":
         yield "a share cannot be over 100%. Lower the limit.", ()
 
 

@@ -2,20 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from loadproof.evidence.events import Event, Terms
+from loadproof.evidence.events import Event, LoadPlanned, Terms
 from loadproof.evidence.result import Breakdown, CriterionResult, ErrorGroup, Figures, Redirect
 from loadproof.judge import metrics
 from loadproof.judge.fault_gates import fault_gates, voiding_reason
 from loadproof.judge.gates import load_gates
+from loadproof.judge.latency import Ruling
 from loadproof.judge.phasing import assign_phases
 from loadproof.judge.rulings import rule
-from loadproof.judge.tally import Tally, tally_of
+from loadproof.judge.tally import Tally
 from loadproof.language.criteria import Criterion, parse_criterion
 from loadproof.language.text import counted
 from loadproof.language.units import show, show_seconds
+from loadproof.modes.load.aspects import ASPECTS, LOAD_METRICS
+from loadproof.modes.load.aspects.aspect import Aspect
 from loadproof.modes.load.blocks import blocks_of, subject_of
 from loadproof.modes.load.faults import fault_breakdown, fault_results, untested_by_faults
 from loadproof.modes.load.findings import findings
@@ -23,14 +28,46 @@ from loadproof.modes.load.implied import implied_facts, implied_limits, reported
 from loadproof.modes.mode import Judgement
 
 
+class JudgedLoad(NamedTuple):
+    tally: Tally
+    judgement: Judgement
+
+
 def judge(terms: Terms, stream: Iterable[Event], reproduce: str) -> Judgement:
-    tally = tally_of(stream)
-    if tally is None:
-        return Judgement()
+    return next((each.judgement for each in judge_loads(terms, stream, reproduce)), Judgement())
+
+
+def judge_loads(terms: Terms, stream: Iterable[Event], reproduce: str) -> Iterator[JudgedLoad]:
+    """Each load of a run by itself. Its events are those from its LoadPlanned until the next."""
+    tally: Tally | None = None
+    aspects: list[Aspect] = []
+    for event in stream:
+        if isinstance(event, LoadPlanned):
+            if tally:
+                yield JudgedLoad(tally, _judge_load(terms, tally, aspects, reproduce))
+            tally = Tally(event)
+            aspects = [kind(terms, tally) for kind in ASPECTS]
+        elif tally:
+            tally.take(event)
+            for aspect in aspects:
+                aspect.take(event)
+    if tally:
+        yield JudgedLoad(tally, _judge_load(terms, tally, aspects, reproduce))
+
+
+def _judge_load(terms: Terms, tally: Tally, aspects: Sequence[Aspect], reproduce: str) -> Judgement:
+    tally.close()
     assign_phases(tally)
     required = terms.require + ([] if tally.planned.faults else terms.healthy)
-    stated = [parse_criterion(text, metrics.METRICS) for text in dict.fromkeys(required)]
-    ruled = [(criterion, rule(criterion, tally)) for criterion in stated]
+    stated = [parse_criterion(text, LOAD_METRICS) for text in dict.fromkeys(required)]
+    judges = {name: aspect for aspect in aspects for name in aspect.metrics}
+    ruled = [(each, judges[each.metric].rule(each) if each.metric in judges else rule(each, tally)) for each in stated]
+    more = (aspect.judge(stated, reproduce) for aspect in aspects)
+    return reduce(Judgement.joined, more, _judge_traffic(tally, ruled, reproduce))
+
+
+def _judge_traffic(tally: Tally, ruled: list[tuple[Criterion, Ruling]], reproduce: str) -> Judgement:
+    stated = [criterion for criterion, _ in ruled]
     implied = list(implied_limits(tally, stated))
     figures = _figures(tally)
     breakdown = list(_breakdown(tally))

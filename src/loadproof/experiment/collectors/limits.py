@@ -1,0 +1,5 @@
+from loadproof.experiment.collectors.collector import Collector
+
+
+class LimitsCollector(Collector):
+    pass

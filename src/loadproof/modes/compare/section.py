@@ -1,0 +1,5 @@
+from loadproof.plan.fields import Section
+
+
+class Compare(Section):
+    pass

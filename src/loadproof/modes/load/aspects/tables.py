@@ -1,0 +1,5 @@
+from loadproof.modes.load.aspects.aspect import Aspect
+
+
+class TablesAspect(Aspect):
+    pass

@@ -1,0 +1,5 @@
+from dataclasses import replace
+
+from loadproof.modes.load import LOAD
+
+SMOKE = replace(LOAD, name="smoke")
