@@ -12,3 +12,4 @@ class Database(Tables):
     sqlite: OsText | None = Field(None, description="Its file, within {{run.scratch}}.")
     postgres: Text | None = Field(None, description="Its URL, with the port of one of the services.")
     used_by: Many[Text] = Field((), description="The services that query it. The first one's setup makes its schema.")
+    record_queries: bool = Field(True, description="False for a database that is declared only for its tables.")
