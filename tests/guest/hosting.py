@@ -40,7 +40,7 @@ class Host:
 
     def install(self, *kinds):
         for kind in kinds:
-            self._hook.install(f"faults.{kind}")
+            self._hook.install(kind if "." in kind else f"faults.{kind}")
         self._runner.run(self.board.open())
         return self
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from loadproof.faults.injection import Injection, Proof
 from loadproof.faults.inside.hook import hook_into
 from loadproof.faults.inside.sightings import Sightings
+from loadproof.faults.inside.switchboard import unannounced
 from loadproof.language.text import one_line
 from loadproof.language.units import show_seconds
 from loadproof.plan.faults import Fault
@@ -58,11 +59,7 @@ class InsideInjection(Injection):
     def _proof(self) -> Proof:
         seen, service = Sightings(self._switchboard.reports(self.name)), self.service.name
         if not self._switchboard.was_greeted:
-            return Proof(
-                False,
-                f"loadproof's hook never announced itself in {service}. Run it with Python 3.9 or later, "
-                "without -I, -E or -S, and set any PYTHONPATH under env, not in the command",
-            )
+            return Proof(False, unannounced(service))
         if not seen.reports:
             return Proof(
                 False, f"no Python process of {service} answered during the fault: it was paused, or had ended"

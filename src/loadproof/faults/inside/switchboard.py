@@ -41,6 +41,13 @@ class _Guest:
     news: _News
 
 
+def unannounced(service: str) -> str:
+    return (
+        f"loadproof's hook never announced itself in {service}. Run it with Python 3.9 or later, "
+        "without -I, -E or -S, and set any PYTHONPATH under env, not in the command"
+    )
+
+
 class Switchboard:
     def __init__(self, path: Path, service: Service) -> None:
         self.path = path
@@ -91,6 +98,10 @@ class Switchboard:
     def reports(self, name: str) -> list[Raw]:
         """The latest from each guest that followed this order, whether or not it still runs."""
         return list(self._reports[name].values())
+
+    def take_reports(self, name: str) -> list[Raw]:
+        """As `reports`, and forget them."""
+        return list(self._reports.pop(name, {}).values())
 
     def _has_obeyed(self, guest: _Guest, name: str) -> bool:
         news = guest.news

@@ -1,5 +1,0 @@
-from loadproof.experiment.collectors.collector import Collector
-
-
-class QueriesCollector(Collector):
-    pass

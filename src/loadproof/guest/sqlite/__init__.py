@@ -1,0 +1,1 @@
+"""Recording the statements that a service runs in SQLite."""

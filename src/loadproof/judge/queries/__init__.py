@@ -1,0 +1,1 @@
+"""Judging the statements that a load caused."""

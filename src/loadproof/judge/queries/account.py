@@ -1,0 +1,111 @@
+"""A load's statements, set against its requests and shared out among its steps."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from loadproof.evidence.events import Event
+from loadproof.evidence.topics.queries import QueriesRecorded, QueriesWatched, Statement, StepTraced
+from loadproof.judge.tally import Tally
+
+_WELL_EXPLAINED = 0.8  # If the steps alone account for this share of a statement's calls, they get the rest too.
+_EDGE_SECONDS = 0.02
+_WIDEST_EDGE = 0.05
+
+
+class Figure(NamedTuple):
+    """For each request. The two differ by what could not be laid to any one step."""
+
+    least: float
+    most: float
+    requests: int
+
+
+@dataclass
+class QueryAccount:
+    tally: Tally
+    databases: list[str] = field(default_factory=list)
+    recorded: dict[str, QueriesRecorded] = field(default_factory=dict)
+    traces: defaultdict[str, dict[int, StepTraced]] = field(default_factory=lambda: defaultdict(dict))
+
+    def take(self, event: Event) -> None:
+        match event:
+            case QueriesWatched():
+                self.databases = event.databases
+            case QueriesRecorded():
+                self.recorded[event.database] = event
+            case StepTraced():
+                self.traces[event.database][event.step] = event
+
+    def requests(self, steps: Sequence[int] | None = None) -> int:
+        tally = self.tally
+        return tally.requests(tally.steps({}) if steps is None else steps, tally.phases({})).count
+
+    def statements(self, filters: Mapping[str, str]) -> Iterator[tuple[str, Statement]]:
+        for name in self.chosen(filters):
+            yield from ((name, each) for each in (self.recorded[name].statements if name in self.recorded else ()))
+
+    def chosen(self, filters: Mapping[str, str]) -> list[str]:
+        return [name for name in self.databases if filters.get("database", name) == name]
+
+    def doubt(self, database: str) -> str:
+        """Why its statements are no evidence, or not all of it."""
+        if (record := self.recorded.get(database)) is None:
+            return f"the recording of {database} did not come to its end"
+        if record.problem:
+            return f"the recording of {database} is not whole: {record.problem}"
+        if not any(each.calls for each in record.statements):
+            return (
+                f"no statement was seen in {database}. Check that the journeys reach it, and that the service opens "
+                "this very database; or set record_queries: false"
+            )
+        return ""
+
+    def figure(self, metric: str, filters: Mapping[str, str]) -> Figure | None:
+        steps = self.tally.steps(filters)
+        requests = self.requests(steps)
+        if not requests or not self.chosen(filters) or any(map(self.doubt, self.chosen(filters))):
+            return None
+        least = most = 0.0
+        for database, statement in self.statements(filters):
+            if metric == "queries" and statement.is_nested:
+                continue
+            total = statement.calls if metric == "queries" else statement.rows or 0.0
+            shares = self.shares(database, statement, of_rows=metric != "queries")
+            own = 1.0 if requests == self.requests() else sum(shares.get(step, 0.0) for step in steps)
+            least += total * own
+            most += total * min(1.0, own + max(0.0, 1 - sum(shares.values())))
+        if metric == "queries":
+            return Figure(self._snapped(least / requests), self._snapped(most / requests), requests)
+        return Figure(least / requests, most / requests, requests)
+
+    def shares(self, database: str, statement: Statement, *, of_rows: bool = False) -> dict[int, float]:
+        """What part of it each step is known to have caused. The traces only divide what the load itself did."""
+        sent = {step: count for step in self.tally.steps({}) if (count := self.requests([step]))}
+        if len(sent) == 1:
+            return dict.fromkeys(sent, 1.0)
+        traces = self.traces[database]
+        alone = {step: traces[step].shares.get(statement.key, (0.0, 0.0)) for step in sent if step in traces}
+        calls = {step: each[0] * sent[step] for step, each in alone.items()}
+        if not statement.calls or not (expected := sum(calls.values())):
+            return {}
+        explained = min(1.0, expected / statement.calls)
+        if explained >= (_WELL_EXPLAINED if len(alone) == len(sent) else 1 - self._edge()):
+            explained = 1.0
+        rows = {step: each[1] * sent[step] for step, each in alone.items()}
+        parts = rows if of_rows and sum(rows.values()) else calls
+        return {step: explained * part / sum(parts.values()) for step, part in parts.items()}
+
+    def _edge(self) -> float:
+        """Requests of the warm-up that were open as it ended add statements, but no requests. This is their share."""
+        tally = self.tally
+        if tally.planned.stages[0].start >= 0 or not tally.elapsed:
+            return 1e-9
+        requests = tally.selected({})
+        median_seconds = (requests.latency.good.quantile(0.5) or 0.0) / 1000
+        return min(_WIDEST_EDGE, 2 / max(1, requests.count) + (median_seconds + _EDGE_SECONDS) / tally.elapsed)
+
+    def _snapped(self, queries: float) -> float:
+        """So that two queries in each request come out as 2, not as 2.004."""
+        return float(round(queries)) if abs(queries - round(queries)) <= self._edge() * queries else queries
