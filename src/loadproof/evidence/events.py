@@ -33,6 +33,7 @@ class Terms(Record):
     accept: dict[str, str]
     waive: dict[str, str]
     slo: Objective | None = None
+    provisional: list[str] = msgspec.field(default_factory=list)  # They are in `require` too.
 
 
 class StepName(Struct, frozen=True):

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from loadproof.evidence.events import Emit, Event
-from loadproof.evidence.result import FORMAT
+from loadproof.evidence.result import FORMAT, Grade
 from loadproof.evidence.topics import event_decoder
 from loadproof.language.problems import PlanError, Problem
 
@@ -30,6 +30,11 @@ class Manifest(Struct, frozen=True, kw_only=True):
     environment: dict[str, str]
     tests: list[str] = msgspec.field(default_factory=list)  # Folders below this one.
     left_out: list[str] = msgspec.field(default_factory=list)  # Tests that were not chosen.
+    is_part: bool = False  # It is one of another folder's tests.
+    grade: Grade = "quick"
+    repeats: dict[str, list[int]] = msgspec.field(default_factory=dict)  # For each repeated test, places in `tests`.
+    eased: list[str] = msgspec.field(default_factory=list)  # Keys that `--set` may have eased.
+    waive: dict[str, str] = msgspec.field(default_factory=dict)  # For the gates on all of its tests together.
 
 
 class _Version(Struct):

@@ -14,6 +14,7 @@ Outcome = Literal["pass", "fail", "unknown"]
 Severity = Literal["critical", "high", "medium", "low"]
 Basis = Literal["EXECUTED", "STATIC", "INFERRED", "CONJECTURE"]
 Decision = Literal["PROMOTE", "HOLD", "ROLLBACK"]
+Grade = Literal["quick", "acceptance"]
 Figures = dict[str, int | float | None]
 
 EXIT_CODES: dict[Verdict, int] = {"PASS": 0, "FAIL": 1, "INCONCLUSIVE": 3, "ENVIRONMENT-BLOCKED": 4}
@@ -28,6 +29,7 @@ class CriterionResult(Struct, frozen=True):
     unit: Unit
     reason: str
     implied: bool = False
+    provisional: bool = False
 
 
 class Gate(Struct, frozen=True):
@@ -111,7 +113,7 @@ class Result(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     interrupted: bool = False
     decision: Decision | None = None  # Of a smoke gate.
-    grade: Literal["quick", "acceptance"] = "quick"
+    grade: Grade = "quick"
     reason: str
     criteria: list[CriterionResult] = msgspec.field(default_factory=list)
     gates: list[Gate] = msgspec.field(default_factory=list)

@@ -32,6 +32,7 @@ class Stage(Struct, frozen=True):
     first: float
     last: float
     phase: str
+    recovers: bool = False  # Of an overload: what follows it is the phase `recovery`, until health is back.
 
 
 class Timings(Struct, omit_defaults=True):

@@ -32,7 +32,7 @@ def planned_load(plan: SharedSections, context: Context, label: str) -> events.L
         faults=planned_faults(plan, context.masker),
         faults_off=[name for name in plan.fault_names if name not in plan.active_faults],
         label=label,
-        shape="soak" if plan.load.soak else "",
+        shape=plan.load.shape,
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from loadproof.evidence.traffic import WARMUP, Stage
-from loadproof.plan.load import Load, LoadStage
+from loadproof.plan.load import Load
 from loadproof.plan.sections import SharedSections
 
 SomePlan = TypeVar("SomePlan", bound=SharedSections)
@@ -18,17 +18,15 @@ _USERS_A_WORKER = 10_000
 
 def stages_of(load: Load) -> list[Stage]:
     """Times count from the end of the warm-up."""
-    planned = load.stages or (LoadStage.model_construct(rate=load.rate, users=load.users, duration=load.seconds),)
     stages: list[Stage] = []
     clock = previous = 0.0
     calm = "baseline"
-    for stage in planned:
+    for stage in load.all_stages:
         level = float(stage.rate or stage.users or 0)
         calm = "after" if stage.overload else calm
         end = round(clock + stage.duration, 6)
-        stages.append(
-            Stage(clock, end, previous if stage.ramp else level, level, "overload" if stage.overload else calm)
-        )
+        phase = "overload" if stage.overload else calm
+        stages.append(Stage(clock, end, previous if stage.ramp else level, level, phase, stage.recovers))
         clock, previous = end, level
     if load.warmup:
         level = stages[0].first or stages[0].last / 10  # A ramp from nothing would warm nothing.

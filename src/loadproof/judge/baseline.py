@@ -1,11 +1,13 @@
-"""The check of the steady state before the first fault, on the evidence so far."""
+"""The steady state: what health is, and its check before the first fault, on the evidence so far."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from loadproof.evidence.events import Event, HealthChecked, LoadPlanned, Tick
 from loadproof.evidence.traffic import Requests
-from loadproof.judge.health import FALSE_ALARM_RATE, derived_criteria, test_of
+from loadproof.judge.health import FALSE_ALARM_RATE, derived_criteria, test_of, unfit_for_health
 from loadproof.judge.metrics import METRICS, SERVICE_METRICS, is_latency, service_figure
+from loadproof.judge.stretches import health_tests
 from loadproof.judge.tally import Tally
 from loadproof.language.criteria import Criterion, parse_criterion
 from loadproof.language.text import counted
@@ -13,6 +15,26 @@ from loadproof.language.units import show
 
 FEWEST_REQUESTS = 5
 _CALM = ("baseline", "after")
+
+
+def health_after_overload(tally: Tally, healthy: Sequence[str]) -> list[str]:
+    """Those of the plan's criteria that can be judged over any few seconds, and what they leave unsaid."""
+    stated = []
+    for text in dict.fromkeys(healthy):
+        with suppress(ValueError):  # It is on a metric of another kind, such as leaks.
+            stated.append(parse_criterion(text, METRICS))
+    fit = [criterion for criterion in stated if not unfit_for_health(criterion)]
+    return [*(each.text for each in fit), *derived_criteria(tally.requests(tally.steps({}), ["baseline"]), fit)]
+
+
+def baseline_breaks(tally: Tally) -> str | None:
+    """What the baseline of a whole tally broke beyond chance, of the criteria for health."""
+    seconds = tally.seconds({"phase": "baseline"})
+    for test in health_tests(tally):
+        requests = tally.requests(tally.steps(test.criterion.filters), ["baseline"])
+        if test.chance(test.score(requests, seconds)) < FALSE_ALARM_RATE:
+            return test.describe(requests, seconds)
+    return None
 
 
 class BaselineWatch:
@@ -33,6 +55,8 @@ class BaselineWatch:
         for tick in glimpses:
             if tick.worker not in tally.last_ticks or tick.number > tally.last_ticks[tick.worker].number:
                 tally.take(tick)
+        for piece, requests in tally.pieces.items():  # Those after an overload.
+            tally.series[piece.series, "after"].absorb(requests)
         baseline = tally.requests(tally.steps({}), _CALM)
         derived = list(derived_criteria(baseline, self._stated))
         criteria = [*self._stated, *(parse_criterion(text, METRICS) for text in derived)]

@@ -73,7 +73,9 @@ def _load_delivered(tally: Tally) -> Gate:
         return Gate(name, "fail", "no journey began in the measured time. Run for longer")
     if tally.planned.closed:
         loaded = {stage.phase for stage in tally.planned.stages if stage.first or stage.last}
-        loaded -= {"after"} if tally.faults.injected else set()  # The check of health speaks for that one.
+        loaded -= (
+            {"after"} if tally.faults.injected or tally.recovering else set()
+        )  # The check of health speaks for that one.
         for phase in tally.phases({}):
             if phase in loaded and not tally.selected({"phase": phase}).count:
                 why = "every user was still waiting or thinking. Make it longer, or use a rate instead of users"

@@ -148,7 +148,7 @@ def unfit_for_health(criterion: Criterion) -> str | None:
     if is_fit:
         return None
     return (
-        "with faults, healthy must hold over any few seconds. It takes ceilings on latency, on shares of errors and "
+        "for a recovery, healthy must hold over any few seconds. It takes ceilings on latency, on shares of errors and "
         "on figures of processes, and floors on throughput. Move this to require."
     )
 

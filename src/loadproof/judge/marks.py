@@ -2,13 +2,14 @@
 
 import math
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple
 
 from loadproof.evidence import events
 from loadproof.evidence.result import Outcome
-from loadproof.evidence.traffic import FINE_SECONDS, Cell, Marks
+from loadproof.evidence.traffic import FINE_SECONDS, Cell, Marks, Stage
 
 _SLICES_AN_AGE = 50  # Later slices grow with their age, so that a long run has few.
 
@@ -64,9 +65,24 @@ class Recovery:
         return self.least == self.most
 
 
+class Overload(NamedTuple):
+    """Overload stages that follow one another."""
+
+    start: float
+    end: float
+    recovers: bool
+
+
+def overloads_in(stages: Sequence[Stage]) -> Iterator[Overload]:
+    for is_overload, run in groupby(stages, key=lambda stage: stage.phase == "overload"):
+        if is_overload and (own := list(run)):
+            yield Overload(own[0].start, own[-1].end, any(stage.recovers for stage in own))
+
+
 class FaultLog:
-    def __init__(self, planned: Sequence[events.PlannedFault]) -> None:
+    def __init__(self, planned: Sequence[events.PlannedFault], overloads: Sequence[Overload]) -> None:
         self._planned = {fault.name: fault for fault in planned}
+        self._overloads = overloads
         self.clocks: list[float] = []
         self.injected: dict[str, Injected] = {}
         self.checked: events.HealthChecked | None = None
@@ -89,18 +105,22 @@ class FaultLog:
         return marks[0] != marks[1] or any(fault.overlaps(marks) for fault in self.injected.values())
 
     def piece_of(self, cell: Cell) -> Piece:
-        start, end, _ = self._slice(cell.second + cell.tenth / 10, cell.marks[0])
+        clock = cell.second + cell.tenth / 10
+        if cell.phase == "after":  # An overload may have ended within the cell's time.
+            clock = next((each.end for each in self._overloads if each.start <= clock < each.end), clock)
+        start, end, _ = self._slice(clock, cell.marks[0])
         return Piece(start, end, cell.marks, cell.series, cell.phase == "overload")
 
     def slice_at(self, clock: float) -> Span:
         return self._slice(clock, bisect(self.clocks, clock))
 
     def _slice(self, clock: float, passed: int) -> Span:
-        if not passed:
-            return Span(math.floor(clock), min([math.floor(clock) + 1, *self.clocks[:1]]))
-        since = self.clocks[passed - 1]
-        clock = max(clock, since)
+        mark = self.clocks[passed - 1] if passed else None
+        clock = clock if mark is None else max(clock, mark)
+        since = max([mark or 0.0, *(each.end for each in self._overloads if each.end <= clock)])
+        is_fine = mark is not None and math.floor(clock) - mark < FINE_SECONDS
         age = math.floor(clock) - since
-        width = 0.1 if age < FINE_SECONDS else 2 ** max(0, math.floor(math.log2(age / _SLICES_AN_AGE)))
+        width = 0.1 if is_fine else 2 ** math.floor(math.log2(max(age / _SLICES_AN_AGE, 1)))
         edge = math.floor(clock / width + 1e-6)
-        return Span(max(round(edge * width, 1), since), round((edge + 1) * width, 1))
+        ends = [round((edge + 1) * width, 1), *(each.start for each in self._overloads if each.start > clock)]
+        return Span(max(round(edge * width, 1), since), min(ends if passed else [*ends, *self.clocks[:1]]))

@@ -31,7 +31,7 @@ SERVICE_METRICS: dict[str, Metric] = {
     "rss_peak": Metric("bytes", _OF_SERVICES),
     "exits": Metric("count", ("service",)),
 }
-FAULT_METRICS = {"recovery": Metric("ms", ("fault",))}
+FAULT_METRICS = {"recovery": Metric("ms", ("fault", "phase"))}
 METRICS = REQUEST_METRICS | JOURNEY_METRICS | RUN_METRICS | SERVICE_METRICS | FAULT_METRICS
 
 
@@ -93,14 +93,19 @@ def run_figure(metric: str, tally: Tally) -> int:
 
 
 def recovery_figure(tally: Tally, filters: Mapping[str, str]) -> float | None:
-    """The worst of the faults that touched something. If one was cut short, its lower bound counts."""
+    """The worst of the overloads, and of the faults that touched something. If cut short, its lower bound counts."""
     found = [
         tally.recoveries[name]
         for name, fault in tally.faults.injected.items()
-        if filters.get("fault", name) == name and fault.touched
+        if filters.get("fault", name) == name and filters.get("phase") != "overload" and fault.touched
     ]
+    found += tally.comebacks.values() if is_of_overloads(filters) else ()
     is_known = found and all(math.isfinite(each.most) for each in found)
     return max(each.least for each in found) * 1000 if is_known else None
+
+
+def is_of_overloads(filters: Mapping[str, str]) -> bool:
+    return "fault" not in filters and filters.get("phase") != "fault"
 
 
 def request_figures(tally: Tally, filters: Mapping[str, str]) -> Figures:

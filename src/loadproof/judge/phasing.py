@@ -7,20 +7,22 @@ from itertools import pairwise
 
 from loadproof.evidence.histogram import Histogram
 from loadproof.evidence.traffic import Requests
+from loadproof.judge.baseline import health_after_overload
 from loadproof.judge.marks import Injected, Piece, Span
-from loadproof.judge.recovery import recoveries
+from loadproof.judge.recovery import measure_recoveries
 from loadproof.judge.tally import Tally
 from loadproof.judge.usage import UsageTotals
 
-FAULT_PHASES = ("baseline", "fault", "recovery", "after")
 
-
-def assign_phases(tally: Tally) -> None:
+def assign_phases(tally: Tally, healthy: Sequence[str]) -> None:
     """Complete a closed tally, and give it a view for each fault: the fault itself, and its recovery."""
-    if tally.faults.injected:
-        tally.recoveries = recoveries(tally)
+    if tally.faults.injected or tally.overloads:
+        checked = tally.faults.checked
+        tally.health = checked.criteria if checked else health_after_overload(tally, healthy)
+        measure_recoveries(tally)
+    if tally.faults.injected or any(each.recovers for each in tally.comebacks):
         tally.spans = list(_spans(tally))
-    recovering = [each.span for each in tally.recoveries.values() if each.span]
+    recovering = tally.recovering
     for piece, requests in tally.pieces.items():
         tally.series[piece.series, _phase_of(piece, tally, recovering)].absorb(requests)
     _share_out(tally, tally)
@@ -37,7 +39,7 @@ def without_faults(tally: Tally, chosen: Sequence[Mapping[str, str]]) -> Tally:
     for part, requests in tally.series.items():
         if part[1] not in ("fault", "recovery"):
             view.series[part] = requests
-    recovering = [each.span for each in tally.recoveries.values() if each.span]
+    recovering = tally.recovering
     for piece, requests in tally.pieces.items():
         phase = _phase_of(piece, tally, recovering)
         is_chosen = any(
@@ -79,18 +81,18 @@ def _phase_of(piece: Piece, tally: Tally, recovering: Sequence[Span]) -> str:
 def _spans(tally: Tally) -> Iterator[Span]:
     """A phase that took no time is there too, with no length."""
     faults = [_span_of(fault, tally) for fault in tally.faults.injected.values()]
-    first = min(span.start for span in faults)
+    first = min([*(span.start for span in faults), *(each.end for each in tally.comebacks)])
     by_precedence = [
         *faults,
         *(span for span in tally.spans if span.phase == "overload"),
-        *(each.span for each in tally.recoveries.values() if each.span),
+        *tally.recovering,
         Span(first, tally.duration, "after"),
         *tally.spans,
     ]
     edges = sorted({min(edge, tally.duration) for span in by_precedence for edge in (span.start, span.end)})
     for start, end in pairwise(edges):
         yield Span(start, end, next(span.phase for span in by_precedence if span.start <= start < span.end))
-    yield from (Span(first, first, phase) for phase in FAULT_PHASES[1:])
+    yield from (Span(first, first, phase) for phase in (*["fault"] * bool(faults), "recovery", "after"))
 
 
 def _span_of(fault: Injected, tally: Tally) -> Span:

@@ -30,14 +30,17 @@ def ramp_steps(tally: Tally, fault: Injected) -> Iterator[RampStep]:
         by_series = [(piece.series, each) for piece, each in tally.pieces.items() if first < piece.marks[0] <= last]
         seconds = max(clocks[last] - clocks[first], 0.0)
         requests = _of_steps(by_series, tally.steps({}))
-        yield RampStep(index + 1, levels[index], requests, seconds, *_health(tally, by_series, seconds, len(levels)))
+        yield RampStep(index + 1, levels[index], requests, seconds, *health_of(tally, by_series, seconds, len(levels)))
 
 
 def _of_steps(by_series: Sequence[tuple[int, Requests]], steps: Sequence[int]) -> Requests:
     return pooled(requests for series, requests in by_series if series in steps)
 
 
-def _health(tally: Tally, by_series: Sequence[tuple[int, Requests]], seconds: float, steps: int) -> tuple[Outcome, str]:
+def health_of(
+    tally: Tally, by_series: Sequence[tuple[int, Requests]], seconds: float, steps: int
+) -> tuple[Outcome, str]:
+    """Of one of so many steps."""
     doubt = ""
     for test in health_tests(tally):
         requests = _of_steps(by_series, tally.steps(test.criterion.filters))

@@ -1,4 +1,4 @@
-"""When health came back after each fault, from the traffic alone.
+"""When health came back after each fault or overload, from the traffic alone.
 
 A calm is a time with no fault and no overload. Its requests go into windows by when they were due. Recovery ends with
 the last window that is bad beyond chance, and with the trouble that trails it. The rest, pooled, must be healthy.
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from loadproof.evidence.result import Outcome
 from loadproof.judge.health import FALSE_ALARM_RATE, Score, Test, share_chance
-from loadproof.judge.marks import Injected, Recovery, Span
+from loadproof.judge.marks import Recovery, Span
 from loadproof.judge.metrics import METRICS, is_latency
 from loadproof.judge.stretches import WINDOW_REQUESTS, Slice, calm_slices, health_tests, pooled, total, windows
 from loadproof.judge.tally import Tally
@@ -31,22 +31,24 @@ class Calm(NamedTuple):
     reason: str
 
 
-def recoveries(tally: Tally) -> dict[str, Recovery]:
+def measure_recoveries(tally: Tally) -> None:
     calms = [_judge(tally, span) for span in _calms(tally)]
-    return {name: _recovery(fault, calms, tally) for name, fault in tally.faults.injected.items()}
+    tally.recoveries = {name: _recovery(fault.end, calms, tally) for name, fault in tally.faults.injected.items()}
+    followed = (each for each in tally.overloads if each.end < tally.duration)
+    tally.comebacks = {each: _recovery(each.end, calms, tally) for each in followed}
 
 
-def _recovery(fault: Injected, calms: Sequence[Calm], tally: Tally) -> Recovery:
-    later = [calm for calm in calms if calm.start >= fault.end]
+def _recovery(end: float, calms: Sequence[Calm], tally: Tally) -> Recovery:
+    later = [calm for calm in calms if calm.start >= end]
     if not later:
         return Recovery("unknown", 0.0, math.inf, "the load ended with no calm after it. Let it go on for longer")
     own = later[0]
     settled = next((calm for calm in later if calm.outcome == "pass"), None)
-    most = round(settled.healthy_from - fault.end, 3) if settled else math.inf
+    most = round(settled.healthy_from - end, 3) if settled else math.inf
     span = Span(own.start, own.healthy_from, "recovery")
-    if own.start - fault.end > _SLACK_SECONDS:
+    if own.start - end > _SLACK_SECONDS:
         return Recovery("unknown", 0.0, most, "it ended during another fault, or an overload", span)
-    least = round(own.healthy_from - fault.end, 3)
+    least = round(own.healthy_from - end, 3)
     if own.outcome != "pass" and own.end < tally.elapsed:
         return Recovery("unknown", least, most, f"the next fault or overload cut it short: {own.reason}", span)
     if own.outcome == "fail" and not tally.ran_in_full:
@@ -56,8 +58,8 @@ def _recovery(fault: Injected, calms: Sequence[Calm], tally: Tally) -> Recovery:
 
 def _calms(tally: Tally) -> Iterator[Span]:
     faults = [(fault.start, fault.end) for fault in tally.faults.injected.values()]
-    overloads = [(stage.start, stage.end) for stage in tally.planned.stages if stage.phase == "overload"]
-    clock = min((start for start, _ in faults), default=math.inf)
+    overloads = [(each.start, each.end) for each in tally.overloads]
+    clock = min((start for start, _ in (*faults, *overloads)), default=math.inf)
     for start, end in sorted([*faults, *overloads, (tally.elapsed, math.inf)]):
         if start > clock:
             yield Span(clock, start)
@@ -71,7 +73,8 @@ def _judge(tally: Tally, calm: Span) -> Calm:
     clock = max([calm.start, *(_end_of_ill_health(test, slices, calm.start) for test, slices in tested)])
     clock = _past_stragglers(tally, everything, clock)
     clock = min(_past_stalls(tally, [test for test, _ in tested], calm.start, clock), calm.end)
-    outcome, reason = _outcome(tested, everything, calm, clock)
+    cause = "overload" if any(each.end == calm.start for each in tally.overloads) else "fault"
+    outcome, reason = _outcome(tested, everything, calm, clock, cause)
     return Calm(calm.start, calm.end, outcome, calm.end if outcome == "fail" else clock, reason)
 
 
@@ -123,13 +126,13 @@ def _past_stalls(tally: Tally, tests: Sequence[Test], start: float, clock: float
 
 
 def _outcome(
-    tested: Sequence[tuple[Test, list[Slice]]], everything: Sequence[Slice], calm: Span, clock: float
+    tested: Sequence[tuple[Test, list[Slice]]], everything: Sequence[Slice], calm: Span, clock: float, cause: str
 ) -> tuple[Outcome, str]:
     length, left = calm.end - calm.start, calm.end - clock
     count = sum(each.requests.count for each in _after(everything, clock))
     seen = f"{show_seconds(round(left, 1))} and {counted(count, 'request')}"
     is_enough = left >= STEADY_SECONDS - _SLACK_SECONDS and count >= WINDOW_REQUESTS
-    still = f"{show_seconds(round(length, 1))} after the fault ended"
+    still = f"{show_seconds(round(length, 1))} after the {cause} ended"
     if length >= STEADY_SECONDS - _SLACK_SECONDS:
         for test, slices in tested:
             if tail := _ill_tail(test, slices, clock, is_enough):
@@ -139,7 +142,10 @@ def _outcome(
             return "fail", f"{still}, there was still no good reply"
     if not is_enough:
         needs = f"{STEADY_SECONDS:g} s and {WINDOW_REQUESTS} requests"
-        return "unknown", f"health could be seen for only {seen}, and it takes {needs}. Leave more time after the fault"
+        return (
+            "unknown",
+            f"health could be seen for only {seen}, and it takes {needs}. Leave more time after the {cause}",
+        )
     for test, slices in tested:
         rest = _after(slices, clock)
         if test.is_broken(total(rest)):

@@ -11,11 +11,13 @@ from loadproof.evidence.histogram import Histogram
 from loadproof.evidence.traffic import ENDINGS, Requests, Timings
 from loadproof.judge import stalls
 from loadproof.judge.latency import Circumstances, Ruling, judge_latency
+from loadproof.judge.marks import Recovery
 from loadproof.judge.metrics import (
     JOURNEY,
     RUN_METRICS,
     SERVICE_METRICS,
     is_latency,
+    is_of_overloads,
     request_figure,
     run_figure,
     service_figure,
@@ -155,22 +157,29 @@ def _whole_journeys(journeys: Requests, steps: Requests) -> Requests:
 
 def _recovered_at_once(tally: Tally, filters: Mapping[str, str]) -> bool:
     own = [each for name, each in tally.recoveries.items() if filters.get("fault", name) == name]
+    own += (each for overload, each in tally.comebacks.items() if overload.recovers and "fault" not in filters)
     return bool(own) and all(math.isfinite(each.most) for each in own) and not tally.seconds(filters)
 
 
 def _rule_on_recovery(criterion: Criterion, tally: Tally) -> Ruling:
-    """Unfiltered, it must hold for each fault."""
-    names = [criterion.filters["fault"]] if criterion.filters else [fault.name for fault in tally.planned.faults]
-    rulings = [_rule_on_one_recovery(criterion, name, tally) for name in names]
+    """Unfiltered, it must hold for each fault and overload."""
+    filters = criterion.filters
+    names = [filters["fault"]] if "fault" in filters else [fault.name for fault in tally.planned.faults]
+    rulings = [_rule_on_fault(criterion, name, tally) for name in names if filters.get("phase") != "overload"]
+    for recovery in tally.comebacks.values() if is_of_overloads(filters) else ():
+        rulings.append(_rule_on_one_recovery(criterion, "the overload", recovery))
     worst_first = sorted(rulings, key=lambda each: ("fail unknown pass".index(each.outcome), -(each.observed or 0)))
     return worst_first[0] if rulings else Ruling("unknown", None, "no data: every fault is switched off")
 
 
-def _rule_on_one_recovery(criterion: Criterion, name: str, tally: Tally) -> Ruling:
+def _rule_on_fault(criterion: Criterion, name: str, tally: Tally) -> Ruling:
     fault = tally.faults.injected.get(name)
     if fault is None or not fault.touched:
         return Ruling("unknown", None, f"no data: {name} {'proved no effect' if fault else 'was never applied'}")
-    recovery = tally.recoveries[name]
+    return _rule_on_one_recovery(criterion, name, tally.recoveries[name])
+
+
+def _rule_on_one_recovery(criterion: Criterion, name: str, recovery: Recovery) -> Ruling:
     least, most = recovery.least * 1000, recovery.most * 1000
     if recovery.outcome == "fail":
         return Ruling("fail", least, f"never, after {name}: {recovery.reason}")

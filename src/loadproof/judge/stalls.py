@@ -36,7 +36,7 @@ def stalls(tally: Tally) -> list[Silence]:
 
 
 def unprovoked(tally: Tally) -> list[Silence]:
-    """The stalls that no fault explains."""
+    """The stalls that no fault explains, nor a recovery."""
     return [each for each in stalls(tally) if each.phase not in ("fault", "recovery")]
 
 

@@ -1,4 +1,4 @@
-"""The requests of a stretch of time after the first fault, slice by slice, as one test of health sees them."""
+"""The requests of a calm after a fault or an overload, slice by slice, as one test of health sees them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,9 +24,7 @@ class Slice:
 
 
 def health_tests(tally: Tally) -> list[Test]:
-    criteria = (
-        parse_criterion(text, METRICS) for text in (tally.faults.checked.criteria if tally.faults.checked else ())
-    )
+    criteria = (parse_criterion(text, METRICS) for text in tally.health)
     return [test_of(criterion) for criterion in criteria if criterion.metric not in SERVICE_METRICS]
 
 

@@ -1,6 +1,6 @@
 """Folding a stream of events into totals. Its size depends on the plan, and hardly on the run's length.
 
-What follows the first fault is held in pieces, since its phase is known only at the end. See `phasing.py`.
+What follows the first fault or overload is held in pieces, since its phase is known only at the end. See `phasing.py`.
 """
 
 import math
@@ -23,7 +23,7 @@ from loadproof.evidence.traffic import (
     Silence,
     Timings,
 )
-from loadproof.judge.marks import FaultLog, Piece, Recovery, Span
+from loadproof.judge.marks import FaultLog, Overload, Piece, Recovery, Span, overloads_in
 from loadproof.judge.timeline import Slots
 from loadproof.judge.usage import SHORTEST_SAMPLE_SECONDS, Meter, UsageTotals
 
@@ -71,6 +71,9 @@ class Tally:
     held_silences: list[Silence] = field(default_factory=list)
     marked_errors: Counter[tuple[Marks, str]] = field(default_factory=Counter)
     recoveries: dict[str, Recovery] = field(default_factory=dict)
+    overloads: list[Overload] = field(init=False)
+    comebacks: dict[Overload, Recovery] = field(default_factory=dict)  # For those that normal load follows.
+    health: list[str] = field(default_factory=list)  # The criteria that both of those were judged by.
     views: dict[str, "Tally"] = field(default_factory=dict)  # For each fault, only what belongs to it.
     link_shares: Counter[int] = field(default_factory=Counter)  # Samples, by the links' CPU in percent.
     links_sampled: events.LinksUsage | None = None
@@ -79,7 +82,19 @@ class Tally:
     def __post_init__(self) -> None:
         self.slots = Slots(self.planned.stages)
         self.spans = [Span(each.start, each.end, each.phase) for each in self.planned.stages if each.phase != WARMUP]
-        self.faults = FaultLog(self.planned.faults)
+        self.overloads = list(overloads_in(self.planned.stages))
+        self.faults = FaultLog(self.planned.faults, self.overloads)
+
+    @property
+    def must_recover(self) -> bool:
+        """Whether the plan has faults, or an overload with a phase of recovery."""
+        return bool(self.planned.faults) or any(each.recovers for each in self.overloads)
+
+    @property
+    def recovering(self) -> list[Span]:
+        """The phase `recovery`."""
+        found = [*self.recoveries.values(), *(each for overload, each in self.comebacks.items() if overload.recovers)]
+        return [each.span for each in found if each.span]
 
     @property
     def duration(self) -> float:
@@ -215,7 +230,7 @@ class Tally:
     def _take_usage(self, usage: events.Usage, clock: float) -> None:
         end = min(self.duration, self.stopped.clock if self.stopped else math.inf)
         middle, used = self.meters[usage.service].take(usage, clock, end, self.slots)
-        if self.faults.clocks and middle >= self.faults.clocks[0]:
+        if (self.faults.clocks and middle >= self.faults.clocks[0]) or self.phase_at(middle) == "after":
             self.usage_pieces[usage.service, self.faults.slice_at(middle).start].absorb(used)
         else:
             self.usage[usage.service, self.phase_at(middle) or ""].absorb(used)
@@ -230,7 +245,7 @@ class Tally:
         self.links_sampled = usage
 
     def _take_cell(self, cell: Cell) -> None:
-        if cell.marks == UNMARKED:
+        if cell.marks == UNMARKED and cell.phase != "after":
             self.series[cell.series, cell.phase].absorb(cell.requests)
         else:
             self.pieces[self.faults.piece_of(cell)].absorb(cell.requests)
@@ -251,7 +266,7 @@ class Tally:
         for hindrance in tick.hindrances:
             self.hindrances[hindrance.kind, hindrance.cause] += hindrance.count
         for silence in tick.silences:
-            (self.held_silences.append if self.planned.faults else self.take_silence)(silence)
+            (self.held_silences.append if self.planned.faults or self.overloads else self.take_silence)(silence)
         self.journeys += tick.journeys
         self.retries += tick.retries
         self.relogins += tick.relogins

@@ -49,6 +49,15 @@ def with_waivers(gates: Iterable[Gate], waive: Mapping[str, str]) -> list[Gate]:
     return [replace(gate, waived=waive.get(gate.name)) if gate.outcome != "pass" else gate for gate in gates]
 
 
+def with_provisional(criteria: Iterable[CriterionResult], texts: Iterable[str]) -> list[CriterionResult]:
+    """A mode may add to a criterion's text, as when it judges that more than once."""
+    guesses = tuple(text.strip() for text in texts)
+    return [
+        replace(each, provisional=not each.implied and any(f"{each.text} ".startswith(f"{text} ") for text in guesses))
+        for each in criteria
+    ]
+
+
 def with_acceptances(findings: Iterable[Finding], accept: Mapping[str, str]) -> list[Finding]:
     """The most severe come first."""
     ordered = sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
@@ -85,10 +94,15 @@ def decide(criteria: Sequence[CriterionResult], gates: Sequence[Gate], blocked: 
     return "PASS", f"all {len(criteria)} criteria hold, and {passed}"
 
 
-def decide_together(tests: Sequence[Result]) -> tuple[Verdict, str]:
+def decide_together(tests: Sequence[Result], gates: Sequence[Gate] = ()) -> tuple[Verdict, str]:
+    """`gates` are those on all of the tests."""
     worst = min(tests, key=lambda test: _WORST_FIRST.index(test.verdict))
+    if worst.verdict == "PASS" and (shut := [gate for gate in gates if gate.blocks]):
+        return "INCONCLUSIVE", f"{shut[0].reason}{_and_more(shut)}"
     if worst.verdict == "PASS":
-        return "PASS", f"{len(tests)} of {counted(len(tests), 'test')} passed"
+        waived = sum(gate.waived is not None for gate in gates)
+        but = f", with {counted(waived, 'gate')} waived" * bool(waived)
+        return "PASS", f"{len(tests)} of {counted(len(tests), 'test')} passed{but}"
     return worst.verdict, f"{worst.name}: {worst.reason}"
 
 

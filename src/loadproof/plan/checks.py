@@ -7,11 +7,14 @@ from pathlib import PurePath
 from loadproof.language.guard import parse_allowance
 from loadproof.language.problems import no_such
 from loadproof.language.templates import BUILT_IN
-from loadproof.plan.fields import Section
+from loadproof.language.units import show_seconds
+from loadproof.plan.fields import MAX_RATE, MAX_USERS, Section
 from loadproof.plan.load import Load
 from loadproof.plan.sections import SharedSections, Source
 from loadproof.plan.steps import METHODS, Auth, Step
 from loadproof.plan.tree import Flaw, Keys
+
+_LEAST_CALM_SECONDS = 3
 
 
 def check_sections(plan: SharedSections, needs_shape: bool) -> Iterator[Flaw]:
@@ -138,7 +141,11 @@ def _check_step(keys: Keys, step: Step) -> Iterator[Flaw]:
 def _check_load(load: Load, has_login: bool) -> Iterator[Flaw]:
     keys = ("load",)
     yield from _one_of(keys, load, ("rate", "users", "stages"))
+    yield from _one_of(keys, load, ("stages", "spike", "stress", "soak"), optional=True)
     if load.stages is None:
+        yield from _check_surge(load)
+        if load.duration and load.soak:
+            yield Flaw((*keys, "duration"), "soak says how long the load lasts. Remove this.")
         if load.duration is None and load.soak is None:
             yield Flaw((*keys, "duration"), 'it is missing. Say how long, such as "duration: 30s".')
     else:
@@ -146,6 +153,9 @@ def _check_load(load: Load, has_login: bool) -> Iterator[Flaw]:
             yield Flaw((*keys, "duration"), "stages have their own durations. Remove this.")
         for index, stage in enumerate(load.stages):
             yield from _one_of((*keys, "stages", index), stage, ("rate", "users"))
+            if stage.recovers and not (stage.overload and any(not each.overload for each in load.stages[index:])):
+                message = "this belongs to a stage with overload: true, that normal load follows. Add those."
+                yield Flaw((*keys, "stages", index, "recovers"), message)
         if load.is_closed and any(stage.rate is not None and stage.users is None for stage in load.stages):
             yield Flaw((*keys, "stages"), "some stages have a rate and some have users. Use one kind.")
         if not any(stage.rate or stage.users for stage in load.stages):
@@ -158,3 +168,21 @@ def _check_load(load: Load, has_login: bool) -> Iterator[Flaw]:
         yield Flaw((*keys, "think"), "a rate has no pause between journeys. Use users, or a think step.")
     elif load.sessions and not has_login:
         yield Flaw((*keys, "sessions"), "there is no login to make sessions. Add one, or remove this.")
+
+
+def _check_surge(load: Load) -> Iterator[Flaw]:
+    surge, normal = load.spike or load.stress, load.users or load.rate
+    if not (surge and normal and load.duration):
+        return
+    keys, most = ("load", load.shape), MAX_USERS if load.is_closed else MAX_RATE
+    if surge.is_closed not in (None, load.is_closed):
+        kind = "users, so write a number of them" if load.is_closed else "a rate, so write one, such as 900/s"
+        yield Flaw(keys, f"the load has {kind}; or a multiple, such as 5x.")
+    elif not normal < surge.peak(normal) <= most:
+        yield Flaw(keys, f"{surge.to} must be above the normal load, and at most {most:,.0f}. Change it.")
+    if (left := load.all_stages[-1].duration) < _LEAST_CALM_SECONDS:
+        message = (
+            f"it would end at {show_seconds(load.duration - left)}, and the load at {show_seconds(load.duration)}. "
+            f"Raise load.duration, to leave time for the recovery and {_LEAST_CALM_SECONDS} s more."
+        )
+        yield Flaw(keys, message)

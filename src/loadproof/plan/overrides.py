@@ -9,6 +9,7 @@ from loadproof.plan.parsing import MAX_DEPTH, parse_value
 from loadproof.plan.tree import Items, Keys, Map, Place, planted
 
 _SHAPES = ("rate", "users", "stages", "replay")  # One of these replaces the others.
+_FORMS = ("stages", "spike", "stress", "soak")  # And so does one of these.
 _KEY = re.compile(r"\[([0-9]{1,6})\]|\.?(?:\"([^\"]+)\"|([^.\[\]\"]+))")
 _SET = Place("--set")
 
@@ -17,6 +18,7 @@ def merged(base: Map, change: Map, keys: Keys = ()) -> Map:
     result: Map = planted(base, _SET)
     if keys == ("load",) or (len(keys) == 3 and keys[::2] == ("tests", "load")):
         _drop_replaced_shape(result, [key for key in _SHAPES if change.get(key) is not None])
+        change = _drop_replaced_form(result, change)
     for key, value in change.items():
         if value is None:
             result.pop(key, None)
@@ -63,6 +65,17 @@ def _drop_replaced_shape(load: Map, chosen: list[str]) -> None:
     replaced += {"stages": ["duration"], "rate": ["think"], "users": ["arrivals", "sessions"]}.get(chosen[0], [])
     for key in replaced:
         load.pop(key, None)
+
+
+def _drop_replaced_form(load: Map, change: Map) -> Map:
+    """Gives the change as it applies: a new duration for a soak is that soak's."""
+    if chosen := [key for key in _FORMS if change.get(key) is not None]:
+        for key in {*_FORMS, *["duration"] * ("soak" in chosen)} - {*chosen}:
+            load.pop(key, None)
+    elif "soak" in load and "soak" not in change and change.get("duration") is not None:
+        change = planted(change, _SET)
+        change.put("soak", change.pop("duration"), change.places["duration"])
+    return change
 
 
 def _value_of(text: str) -> Any:

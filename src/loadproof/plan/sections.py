@@ -28,6 +28,7 @@ from loadproof.plan.fields import (
 )
 from loadproof.plan.leaks import Leaks
 from loadproof.plan.load import Load
+from loadproof.plan.slo import Slo
 from loadproof.plan.steps import Auth, Journey, Redirects, Step
 from loadproof.plan.tree import Keys
 
@@ -133,6 +134,9 @@ class SharedSections(Section):
     require: Many[Text] = Field((), description="Criteria, such as p99(step=order) < 200ms.")
     provisional: Many[Text] = Field((), description="Criteria whose limits are still guesses. They count as required.")
     abort_if: Many[Text] = Field((), description="Conditions that stop the run, such as errors > 50% for 5s.")
+    slo: Slo | None = None
+    grade: Literal["quick", "acceptance"] = Field("quick", description="acceptance adds gates on the plan as a whole.")
+    repeats: int = Field(1, ge=1, le=20, description="Runs, each on a fresh rig. They must agree.")
     accept: dict[str, Text] = Field({}, description="A finding's id or kind, to the reason for living with it.")
     waive: dict[str, Text] = Field({}, description="A gate's name, to the reason for going without it.")
     tests: dict[Label, dict[str, Any] | None] = Field({}, description="Name to overrides. Each is one run.")

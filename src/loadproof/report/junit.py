@@ -14,7 +14,7 @@ _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipp
 def junit_report(account: Account) -> str:
     result = account.result
     root = ElementTree.Element("testsuites", name=printable(result.name))
-    root.extend(_suite(each) for each in result.tests or (result,))
+    root.extend(_suite(each) for each in (*result.tests, result) if each.gates)
     _count(root)
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"

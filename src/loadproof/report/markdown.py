@@ -6,7 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from loadproof.evidence.display import Account, Code, Remarks, Table
 from loadproof.evidence.result import Result
 from loadproof.language.text import one_line, printable
-from loadproof.report.wording import criterion_text, finding_text, gate_reason, gate_state, verdict_text
+from loadproof.report.wording import (
+    criterion_text,
+    finding_text,
+    gate_reason,
+    gate_state,
+    grade_text,
+    shown_gates,
+    verdict_text,
+)
 
 _MARKS = {"pass": "✅ pass", "fail": "❌ fail", "unknown": "❔ unknown", "waived": "⏭️ waived"}
 _MOST_ERRORS = 10
@@ -16,8 +24,9 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 def markdown_report(account: Account) -> str:
     result = account.result
-    parts = [f"## {verdict_text(result)}: {_text(result.name)}", _text(result.reason)]
+    parts = [f"## {verdict_text(result)}{grade_text(result)}: {_text(result.name)}", _text(result.reason)]
     if account.tests:
+        parts.append(_table(("", "of all tests together", "observed"), _outcomes(result), text_columns=3))
         for test in account.tests:
             parts += [f"### {verdict_text(test.result)}: {_text(test.result.name)}", *_details(test)]
     else:
@@ -55,9 +64,8 @@ def _details(account: Account) -> Iterator[str]:
 def _outcomes(result: Result) -> Iterator[tuple[str, str, str]]:
     for criterion in result.criteria:
         yield _MARKS[criterion.outcome], _code(criterion_text(criterion)), _text(criterion.reason)
-    for gate in result.gates:
-        if gate.outcome != "pass":
-            yield _MARKS[gate_state(gate)], f"gate `{gate.name}`", _text(gate_reason(gate))
+    for gate in shown_gates(result):
+        yield _MARKS[gate_state(gate)], f"gate `{gate.name}`", _text(gate_reason(gate))
 
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> str:

@@ -14,7 +14,16 @@ from loadproof.evidence.result import Result
 from loadproof.language.text import printable
 from loadproof.report.console import Output
 from loadproof.report.strips import BARS, COLUMNS, PLAIN_BARS, strips
-from loadproof.report.wording import MARKS, criterion_text, finding_text, gate_reason, gate_state, verdict_text
+from loadproof.report.wording import (
+    MARKS,
+    criterion_text,
+    finding_text,
+    gate_reason,
+    gate_state,
+    grade_text,
+    shown_gates,
+    verdict_text,
+)
 
 _STYLES = {
     "pass": "green",
@@ -52,8 +61,13 @@ def _summary(account: Account, exit_code: int, room: int, bars: str) -> Iterator
         ]
     if result.tests:
         yield []
+    if result.tests and (lines := list(_outcomes(result, room))):
+        yield from (*lines, [])
     report = Path(result.path, "report.html")
-    yield [(verdict_text(result), _STYLES[result.verdict]), (f" (exit {exit_code})   report: {report}", "")]
+    yield [
+        (verdict_text(result), _STYLES[result.verdict]),
+        (f"{grade_text(result)} (exit {exit_code})   report: {report}", ""),
+    ]
     if not_tested := dict.fromkeys(text for each in (result, *result.tests) for text in each.not_tested):
         yield [("Not tested:", "dim")]
         yield from ([(f"  {text}", "dim")] for text in not_tested)
@@ -96,9 +110,7 @@ def _details(account: Account, room: int, bars: str) -> Iterator[Line]:
 def _outcomes(result: Result, room: int) -> Iterator[Line]:
     """One line each. Only in a terminal, which has `room` columns, is a long reason folded."""
     rows: list[tuple[str, str, str]] = [(each.outcome, criterion_text(each), each.reason) for each in result.criteria]
-    rows += [
-        (gate_state(gate), f"gate {gate.name}", gate_reason(gate)) for gate in result.gates if gate.outcome != "pass"
-    ]
+    rows += [(gate_state(gate), f"gate {gate.name}", gate_reason(gate)) for gate in shown_gates(result)]
     width = min(max((cell_len(text) for _, text, _ in rows), default=0), _WIDEST_FIRST_COLUMN)
     for state, text, reason in rows:
         lead = f"  {text}{_gap(text, width)}   "

@@ -9,13 +9,22 @@ def verdict_text(result: Result) -> str:
     return ", ".join(filter(None, (result.verdict, "interrupted" * result.interrupted, result.decision)))
 
 
+def grade_text(result: Result) -> str:
+    return " at the grade acceptance" if result.grade == "acceptance" else ""
+
+
 def criterion_text(criterion: CriterionResult) -> str:
-    return criterion.text + " (implied)" * criterion.implied
+    return criterion.text + " (implied)" * criterion.implied + " (provisional)" * criterion.provisional
 
 
 def gate_state(gate: Gate) -> str:
     """A gate that did not pass casts doubt on the evidence. It says nothing against the service."""
     return "pass" if gate.outcome == "pass" else "unknown" if gate.blocks else "waived"
+
+
+def shown_gates(result: Result) -> list[Gate]:
+    """Of a single run's gates, only those that did not pass are news."""
+    return [gate for gate in result.gates if gate.outcome != "pass" or result.tests]
 
 
 def gate_reason(gate: Gate) -> str:

@@ -9,8 +9,10 @@ from loadproof.evidence.secrets import Masker
 from loadproof.experiment.confidential import environment_used
 from loadproof.experiment.consent import check_consent
 from loadproof.experiment.preflight import preflight
+from loadproof.judge.acceptance import ACCEPTANCE_GATES, AS_PLANNED
+from loadproof.judge.agreement import REPEATS_AGREE
 from loadproof.language.problems import PlanError, Problem, no_such
-from loadproof.modes.catalog import Plan, mode_of, modes_in
+from loadproof.modes.catalog import MODES, Plan, mode_of, modes_in
 from loadproof.plan.checks import check_sections
 from loadproof.plan.fault_checks import check_faults
 from loadproof.plan.overrides import appended, merged, with_settings
@@ -18,6 +20,8 @@ from loadproof.plan.parsing import read_document
 from loadproof.plan.references import check_references
 from loadproof.plan.tree import Document, Flaw, Items, Map, Place, planted
 from loadproof.plan.validation import type_tree
+from loadproof.plan.writing import plan_values
+from loadproof.runner.easing import eased_keys
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Checked:
     tests: tuple["Checked", ...] = ()
     left_out: tuple[str, ...] = ()
     variants: Mapping[str, "Checked"] = field(default_factory=dict)
+    eased: tuple[str, ...] = ()  # Under the grade acceptance, the keys that `--set` may have eased.
 
     @property
     def runs(self) -> tuple["Checked", ...]:
@@ -67,7 +72,8 @@ def document_of(plan: Plan) -> Document:
 
 def check(document: Document, problems: Iterable[Problem], changes: Changes, guarded: bool = True) -> Checked:
     """`problems` are those that reading the document has already shown."""
-    root, bad_settings = with_settings(_with_name(_with_tests_by_name(document.root), document), changes.overrides)
+    written = _with_name(_with_tests_by_name(document.root), document)
+    root, bad_settings = with_settings(written, changes.overrides)
     problems = [*problems, *bad_settings]
     tests = root["tests"] if isinstance(root.get("tests"), Map) else Map()
     problems += [
@@ -87,13 +93,36 @@ def check(document: Document, problems: Iterable[Problem], changes: Changes, gua
             name: _check_run(_variant(replace(document, root=root), name, changes), changes, guarded) for name in chosen
         }
         problems += _naming_tests({name: found for name, (_, found) in runs.items()}, problems)
+        problems += (
+            base.locate(Flaw(("tests", name, "grade"), "the grade is that of all tests together. Move it up."))
+            for name, test in tests.items()
+            if isinstance(test, Map) and "grade" in test
+        )
         left_out = tuple(name for name in tests if name not in chosen)
         whole = Checked(typed.plan, base.root, base.folder, tuple(run for run, _ in runs.values()), left_out)
     if problems:
         masker = Masker(secret for plan in whole.plans for secret in environment_used(plan, whole.folder).values())
         problems = [replace(problem, message=masker.mask(problem.message)) for problem in problems]
         raise PlanError(sorted(problems, key=lambda problem: (problem.source != document.source, problem.line or 0)))
+    if "acceptance" in (written.get("grade"), whole.plan.grade):
+        return _graded(whole, replace(document, root=written), changes)
     return whole
+
+
+def _graded(whole: Checked, written: Document, changes: Changes) -> Checked:
+    """The command line can neither lower the file's grade, nor waive the gate that says so."""
+    unset = replace(changes, overrides=())
+    tests = written.root.get("tests")
+    trees = {name: _variant(written, name, unset).root for name in (tests if isinstance(tests, Map) else ())}
+    eased = [f"tests.{name}" for name in trees.keys() - {run.plan.name for run in whole.tests} - {*whole.left_out}]
+    for run in whole.runs:
+        before = trees.get(run.plan.name) if whole.tests else _with_flags(written.root, unset)
+        eased += eased_keys(plan_values(before), plan_values(run.tree)) if before else ()
+    waive = {
+        name: reason for name, reason in whole.plan.waive.items() if name != AS_PLANNED or f"waive.{name}" not in eased
+    }
+    plan = whole.plan.model_copy(update={"grade": "acceptance", "waive": waive})
+    return replace(whole, plan=plan, eased=tuple(dict.fromkeys(eased)))
 
 
 def _check_run(document: Document, changes: Changes, guarded: bool) -> tuple[Checked, list[Problem]]:
@@ -114,17 +143,20 @@ def _check_plan(document: Document, changes: Changes, guarded: bool) -> tuple[Ch
     typed = type_tree(document.root, Plan)
     plan = typed.plan
     mode = mode_of(plan)
+    # A waiver or an acceptance may be shared by tests of several modes.
+    gates = {*(name for each in MODES.values() for name in each.gates), REPEATS_AGREE, *ACCEPTANCE_GATES}
+    kinds = sorted({kind for each in MODES.values() for kind in each.finding_kinds})
     flaws = [
         *check_sections(plan, needs_shape=not mode.shapes_load),
         *check_faults(plan),
         *check_references(plan, os.environ),
         *preflight(plan, document.folder, guarded),
         *mode.check(plan),
-        *(Flaw(("waive", name), no_such("gate", name, mode.gates)) for name in plan.waive if name not in mode.gates),
+        *(Flaw(("waive", name), no_such("gate", name, sorted(gates))) for name in plan.waive if name not in gates),
     ]
     for name in plan.accept:
-        if (kind := name.partition(":")[0]) not in mode.finding_kinds:
-            flaws.append(Flaw(("accept", name), no_such("finding", kind, mode.finding_kinds)))
+        if (kind := name.partition(":")[0]) not in kinds:
+            flaws.append(Flaw(("accept", name), no_such("finding", kind, kinds)))
     for other in modes_in(plan)[1:]:
         flaws.append(Flaw((other.name,), f"a run has one mode, and this one has {mode.name}. Put each under tests."))
     if plan.tests:

@@ -2,17 +2,12 @@
 
 import asyncio
 import os
-import secrets
-import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-
-from msgspec.structs import replace
 
 from loadproof.evidence import events
 from loadproof.evidence.display import Account
-from loadproof.evidence.folder import DEFAULT_STORE, Manifest, RunFolder, slug
+from loadproof.evidence.folder import RunFolder
 from loadproof.evidence.result import Result
 from loadproof.evidence.secrets import Masker
 from loadproof.experiment.confidential import secrets_of
@@ -20,22 +15,15 @@ from loadproof.experiment.context import Context
 from loadproof.language.problems import PlanError, Problem
 from loadproof.modes.catalog import Plan, mode_of
 from loadproof.plan.parsing import read_document
-from loadproof.plan.writing import literal_secrets, plan_text
+from loadproof.plan.writing import literal_secrets
 from loadproof.runner.accounts import publish
-from loadproof.runner.environment import describe_environment
+from loadproof.runner.freezing import Options as Options
+from loadproof.runner.freezing import freeze
 from loadproof.runner.reading import Changes, Checked, check, document_of
 from loadproof.runner.signals import Signals
 
 MAX_WORKERS = 256
 MAX_SEED = 2**63 - 1
-
-
-@dataclass(frozen=True)
-class Options:
-    command: Sequence[str] = ()  # The words after `loadproof` that name the plan.
-    seed: int | None = None
-    workers: int | None = None
-    out: Path | None = None
 
 
 def run(
@@ -67,11 +55,11 @@ def execute(checked: Checked, changes: Changes, options: Options, observer: even
     """`observer` sees each event as it is recorded."""
     _check_options(options)
     masker = masker_for(checked)
-    folder, folders = _freeze(checked, changes, options, masker)
+    folder, frozen = freeze(checked, changes, options, masker)
 
     async def record_all() -> Account:
         with Signals().caught() as signals:
-            for each, own in zip(checked.runs, folders, strict=True):
+            for each, own in frozen:
                 await _record(each, own, options.workers, masker, signals, observer)
                 if signals.reported:
                     break
@@ -100,44 +88,6 @@ def _check_options(options: Options) -> None:
         raise PlanError(problems)
 
 
-def _freeze(checked: Checked, changes: Changes, options: Options, masker: Masker) -> tuple[RunFolder, list[RunFolder]]:
-    """Write the plans down before anything starts. Gives the run's folder, and the folder of each plan."""
-    store = options.out or DEFAULT_STORE
-    try:
-        folder = RunFolder.create(store, checked.plan.name)
-    except OSError as error:
-        message = f"no run folder can be made here: {error.strerror}. Name another place with --out."
-        raise PlanError([Problem(str(store), None, "", message)]) from None
-    seed = secrets.randbelow(10_000) if options.seed is None else options.seed
-
-    def reproduce(only: Sequence[str]) -> str:
-        words = list(options.command or ["run", str(folder.path / "plan.yaml")])
-        flags = {"--set": changes.overrides, "--require": changes.require, "--allow": changes.allow, "--only": only}
-        words += [word for flag, values in flags.items() for value in values for word in (flag, value)]
-        words += ["--workers", str(options.workers)] * bool(options.workers)
-        return shlex.join(["loadproof", *map(masker.clean, words), "--seed", str(seed)])
-
-    manifest = Manifest(
-        id=folder.path.name,
-        name=checked.plan.name,
-        mode=mode_of(checked.runs[0].plan).name,
-        seed=seed,
-        reproduce=reproduce(changes.only),
-        environment=describe_environment(checked.folder, seed),
-    )
-    places = [f"tests/{number}-{slug(test.plan.name)}" for number, test in enumerate(checked.tests, 1)]
-    folders = [RunFolder(folder.path / place) for place in places]
-    for test, own in zip(checked.tests, folders, strict=True):
-        name, mode = test.plan.name, mode_of(test.plan).name
-        own_id = f"{manifest.id}-{own.path.name}"
-        own.freeze(
-            replace(manifest, id=own_id, name=name, mode=mode, reproduce=reproduce([name])),
-            plan_text(test.tree, masker),
-        )
-    folder.freeze(replace(manifest, tests=places, left_out=list(checked.left_out)), plan_text(checked.tree, masker))
-    return folder, folders or [folder]
-
-
 async def _record(
     checked: Checked, folder: RunFolder, workers: int | None, masker: Masker, signals: Signals, observer: events.Emit
 ) -> None:
@@ -148,16 +98,7 @@ async def _record(
             write(event)
             observer(event)
 
-        emit(
-            events.Terms(
-                name=plan.name,
-                require=list(plan.required),
-                healthy=list(plan.healthy),
-                abort_if=list(plan.abort_if),
-                accept={name: masker.line(reason) for name, reason in plan.accept.items()},
-                waive={name: masker.line(reason) for name, reason in plan.waive.items()},
-            )
-        )
+        emit(_terms(plan, manifest.name, masker))
         context = Context(
             run_id=manifest.id,
             seed=manifest.seed,
@@ -181,3 +122,17 @@ async def _record(
             reporting.cancel()
             watching.cancel()
         emit(events.Finished())
+
+
+def _terms(plan: Plan, name: str, masker: Masker) -> events.Terms:
+    slo = plan.slo
+    return events.Terms(
+        name=name,
+        require=list(plan.required),
+        healthy=list(plan.healthy),
+        abort_if=list(plan.abort_if),
+        accept={kind: masker.line(reason) for kind, reason in plan.accept.items()},
+        waive={gate: masker.line(reason) for gate, reason in plan.waive.items()},
+        slo=events.Objective(slo.objective, slo.period, slo.latency and slo.latency * 1000) if slo else None,
+        provisional=[text for text in plan.provisional if text not in plan.require],
+    )

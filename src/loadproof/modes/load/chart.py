@@ -60,9 +60,12 @@ def timeline_of(tally: Tally) -> Timeline:
 
 
 def _bands(tally: Tally) -> Iterator[Band]:
-    for stage in tally.planned.stages:
-        if stage.phase in (WARMUP, "overload"):
-            yield Band("warm-up" if stage.phase == WARMUP else stage.phase, stage.start, stage.end)
+    yield from (Band("warm-up", stage.start, stage.end) for stage in tally.planned.stages if stage.phase == WARMUP)
+    for overload in tally.overloads:
+        lane = (tally.planned.shape or "overload") if overload.recovers else ""
+        yield Band(lane or "overload", overload.start, overload.end, lane=lane)
+        if lane and (span := tally.comebacks[overload].span) and span.end > span.start:
+            yield Band("", span.start, span.end, lane=lane, is_aftermath=True)
     for name, fault in tally.faults.injected.items():
         yield Band(name, fault.start, min(fault.end, max(tally.elapsed, fault.start)), lane=name)
         if (span := tally.recoveries[name].span) and span.end > span.start:

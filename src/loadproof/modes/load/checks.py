@@ -42,7 +42,7 @@ def check_criteria(plan: SharedSections, required: Mapping[str, Metric]) -> Iter
             parsed.append(((section, index), criterion))
             for message, relies_on in _mistakes(criterion, plan, is_abort=section == "abort_if"):
                 yield Flaw((section, index), message, relies_on)
-            if section == "healthy" and plan.faults and (message := unfit_for_health(criterion) or ""):
+            if section == "healthy" and _must_recover(plan) and (message := unfit_for_health(criterion) or ""):
                 yield Flaw((section, index), message)
     for aspect in ASPECTS:
         yield from aspect.check(plan, [(keys, each) for keys, each in parsed if each.metric in aspect.metrics])
@@ -65,9 +65,11 @@ def _mistakes(criterion: Criterion, plan: SharedSections, is_abort: bool) -> Ite
             yield no_such(kind, name, known[kind]), _SECTIONS[kind]
     if metric in SERVICE_METRICS and not known["service"] and not filters:
         yield f"{metric} is a figure of a process. Add services, or watch one.", _SECTIONS["service"]
-    if metric == "recovery" and not plan.faults and not filters:
-        yield "recovery is the time after a fault, and the plan has none. Add faults, or remove this.", ("faults",)
-    if is_abort and plan.faults and ("fault" in filters or filters.get("phase") in ("recovery", "after")):
+    if metric == "recovery" and not filters and "after" not in known["phase"]:
+        yield "recovery is the time after a fault or an overload, and the plan has none. Add one.", ("faults", "load")
+    if metric == "recovery" and filters.get("phase", "fault") not in ("fault", "overload"):
+        yield "recovery follows the phases fault and overload. Name one of them, or none.", ()
+    if is_abort and _must_recover(plan) and ("fault" in filters or filters.get("phase") in ("recovery", "after")):
         yield "where a recovery ends is known only at the end. Use phase=fault, or no such filter.", ()
     if "fault" in filters and filters.get("phase", "fault") not in ("fault", "recovery"):
         yield "a fault has only the phases fault and recovery. Remove one of the filters.", ()
@@ -80,11 +82,15 @@ def _mistakes(criterion: Criterion, plan: SharedSections, is_abort: bool) -> Ite
         yield "a share cannot be over 100%. Lower the limit.", ()
 
 
+def _must_recover(plan: SharedSections) -> bool:
+    return bool(plan.faults) or any(stage.recovers for stage in (plan.load.all_stages if plan.load else ()))
+
+
 def _phases(plan: SharedSections) -> list[str]:
-    overloads = [stage.overload for stage in (plan.load.stages if plan.load else None) or ()]
+    overloads = [stage.overload for stage in (plan.load.all_stages if plan.load else ())]
     if plan.faults:
         return ["baseline", "fault", "recovery", *["overload"] * any(overloads), "after"]
     if not any(overloads):
         return ["baseline"]
     has_after = not all(overloads[overloads.index(True) :])
-    return ["baseline"] * (not overloads[0]) + ["overload"] + ["after"] * has_after
+    return ["baseline"] * (not overloads[0]) + ["recovery"] * _must_recover(plan) + ["overload"] + ["after"] * has_after

@@ -6,7 +6,7 @@ from loadproof.evidence.result import Finding
 from loadproof.judge import stalls
 from loadproof.judge.latency import samples_needed
 from loadproof.judge.metrics import latency
-from loadproof.judge.tally import Tally
+from loadproof.judge.tally import TROUBLED_PHASES, Tally
 from loadproof.language.units import show
 
 KINDS = ("long-tail", "stall")
@@ -35,7 +35,8 @@ def findings(tally: Tally, reproduce: str) -> Iterator[Finding]:
 
 
 def _long_tail(tally: Tally, step: str | None, reproduce: str) -> Finding | None:
-    unprovoked = (phase for phase in tally.phases({}) if phase not in ("fault", "recovery"))
+    expected = TROUBLED_PHASES if tally.must_recover else ()
+    unprovoked = (phase for phase in tally.phases({}) if phase not in expected)
     requests = tally.requests(tally.steps({"step": step} if step else {}), unprovoked)
     if requests.latency.good.count < samples_needed(0.99):
         return None

@@ -18,7 +18,7 @@ _SLOW_TIMES, _SLOW_MORE_MS = 2, 20.0
 
 
 def sentence(tally: Tally, fault: Injected) -> str:
-    parts = [_what_users_got(tally, fault), _ramp(tally, fault), _health(tally.recoveries[fault.planned.name])]
+    parts = [_what_users_got(tally, fault), _ramp(tally, fault), health_phrase(tally.recoveries[fault.planned.name])]
     return "; ".join(filter(None, parts))
 
 
@@ -89,7 +89,7 @@ def _ramp(tally: Tally, fault: Injected) -> str:
     return f"health held in all {counted(len(steps), 'step')}" if steps else ""
 
 
-def _health(recovery: Recovery) -> str:
+def health_phrase(recovery: Recovery) -> str:
     if recovery.outcome == "fail":
         return "health never came back"
     if not recovery.is_exact:

@@ -39,30 +39,30 @@ def implied_limits(tally: Tally, stated: Sequence[Criterion]) -> Iterator[tuple[
             yield criterion, ruling
 
 
-def implied_facts(tally: Tally, stated: Sequence[Criterion]) -> Iterator[CriterionResult]:
+def implied_facts(tally: Tally, stated: Sequence[Criterion], healthy: Sequence[str]) -> Iterator[CriterionResult]:
     yield _every_step_works(tally)
     if tally.planned.processes and not any(each.metric == "exits" and not each.filters for each in stated):
         ruling = rule(parse_criterion("exits == 0", METRICS), tally)
         yield CriterionResult("no service exits", ruling.outcome, ruling.observed, "count", ruling.reason, implied=True)
-    if tally.faults.injected:
-        yield _health_comes_back(tally)
+    if tally.faults.injected or any(each.recovers for each in tally.comebacks):
+        yield _health_comes_back(tally, healthy)
 
 
-def _health_comes_back(tally: Tally) -> CriterionResult:
+def _health_comes_back(tally: Tally, healthy: Sequence[str]) -> CriterionResult:
     """It is enough that it does in the end. How soon is for `recovery` to limit."""
-    last = max(tally.faults.injected.values(), key=lambda fault: fault.end).planned.name
-    recovery, checked = tally.recoveries[last], tally.faults.checked
-    assert checked is not None
+    ends = [(fault.end, name, tally.recoveries[name]) for name, fault in tally.faults.injected.items()]
+    ends += ((each.end, "the overload", recovery) for each, recovery in tally.comebacks.items() if each.recovers)
+    _, last, recovery = max(ends, key=lambda each: each[0])
     outcome, reason = recovery.outcome, recovery.reason
     if outcome == "unknown" and math.isfinite(recovery.most):
         outcome, reason = "pass", "it held after the overload"
-    for criterion in (parse_criterion(text, METRICS) for text in checked.criteria if outcome == "pass"):
+    for criterion in (parse_criterion(text, METRICS) for text in tally.health if outcome == "pass"):
         if criterion.metric in SERVICE_METRICS:
             ruling = rule(replace(criterion, filters={**criterion.filters, "phase": "after"}), tally)
             if ruling.outcome != "pass":
                 outcome, reason = ruling.outcome, f"afterwards, {criterion.text} got {ruling.reason}"
     if outcome == "pass":
-        said = ", ".join(checked.criteria) + " (derived from the baseline)" * (checked.criteria == checked.derived)
+        said = ", ".join(tally.health) + " (derived from the baseline)" * {*tally.health}.isdisjoint(healthy)
         reason = f"{said}: after {last}, {reason.replace('health then', 'it')}"
     return CriterionResult("health comes back", outcome, None, "count", reason, implied=True)
 

@@ -1,5 +1,6 @@
 """A load's evidence, judged."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
@@ -57,16 +58,26 @@ def judge_loads(terms: Terms, stream: Iterable[Event], reproduce: str) -> Iterat
 
 def _judge_load(terms: Terms, tally: Tally, aspects: Sequence[Aspect], reproduce: str) -> Judgement:
     tally.close()
-    assign_phases(tally)
-    required = terms.require + ([] if tally.planned.faults else terms.healthy)
-    stated = [parse_criterion(text, LOAD_METRICS) for text in dict.fromkeys(required)]
+    assign_phases(tally, terms.healthy)
+    stated = list(_stated(terms, tally))
     judges = {name: aspect for aspect in aspects for name in aspect.metrics}
     ruled = [(each, judges[each.metric].rule(each) if each.metric in judges else rule(each, tally)) for each in stated]
     more = (aspect.judge(stated, reproduce) for aspect in aspects)
-    return reduce(Judgement.joined, more, _judge_traffic(tally, ruled, reproduce))
+    return reduce(Judgement.joined, more, _judge_traffic(terms, tally, ruled, reproduce))
 
 
-def _judge_traffic(tally: Tally, ruled: list[tuple[Criterion, Ruling]], reproduce: str) -> Judgement:
+def _stated(terms: Terms, tally: Tally) -> Iterator[Criterion]:
+    """With no faults, `healthy` counts as required; around an overload that is to be recovered from, only before it."""
+    healthy = [] if tally.planned.faults else [text for text in terms.healthy if text not in terms.require]
+    for text in dict.fromkeys(terms.require + healthy):
+        criterion = parse_criterion(text, LOAD_METRICS)
+        if text in healthy and tally.must_recover:
+            filters = {**criterion.filters, "phase": "baseline"}
+            criterion = dataclasses.replace(criterion, text=f"{text} (in the baseline)", filters=filters)
+        yield criterion
+
+
+def _judge_traffic(terms: Terms, tally: Tally, ruled: list[tuple[Criterion, Ruling]], reproduce: str) -> Judgement:
     stated = [criterion for criterion, _ in ruled]
     implied = list(implied_limits(tally, stated))
     figures = _figures(tally)
@@ -76,7 +87,7 @@ def _judge_traffic(tally: Tally, ruled: list[tuple[Criterion, Ruling]], reproduc
     criteria = [
         *(reported(*pair) for pair in ruled),
         *(reported(*pair, implied=True) for pair in implied),
-        *implied_facts(tally, stated),
+        *implied_facts(tally, stated, terms.healthy),
     ]
     return Judgement(
         subject=subject_of(tally.planned),
@@ -111,7 +122,7 @@ def _aborted(tally: Tally) -> Iterator[CriterionResult]:
 def _figures(tally: Tally) -> Figures:
     figures = metrics.request_figures(tally, {})
     figures |= {name: metrics.run_figure(name, tally) for name in metrics.RUN_METRICS}
-    if tally.planned.faults:
+    if tally.planned.faults or tally.comebacks:
         figures["recovery"] = metrics.tidy(metrics.recovery_figure(tally, {}))
     return figures | metrics.service_figures(tally, {}) if tally.planned.processes else figures
 
