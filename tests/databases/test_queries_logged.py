@@ -90,7 +90,7 @@ def test_a_scan_is_measured_and_its_columns_are_named(postgres, sql, walk):
 
 
 def test_the_scan_behind_a_foreign_key_is_seen_but_is_no_query_of_the_service(postgres):
-    check, delete = postgres.record("DELETE FROM customers WHERE id = 950")
+    *_, check, delete = postgres.record("DELETE FROM customers WHERE id = 950")
     assert (check.is_nested, check.rows, check.walk) == (True, ROWS, Walk("orders", ["customer"]))
     assert (delete.is_nested, delete.rows, delete.returned) == (False, 1, 1)
     assert "CONTEXT" not in postgres.log()

@@ -83,6 +83,9 @@ def _refuse_if_unfit(connection: "psycopg.Connection[Any]", database: PostgresDa
     if _show(connection, "logging_collector") == "on" or "stderr" not in _show(connection, "log_destination"):
         reason = "its log does not go to standard error. Start it with logging_collector=off and log_destination=stderr"
         raise _refusal(database, reason)
+    question = "SELECT name FROM pg_settings WHERE source = 'command line' AND name ~ %s"
+    for (name,) in connection.execute(question, (r"^(auto_explain\.|log_line_prefix|session_preload)",)):
+        raise _refusal(database, f"its {name} cannot be changed. Take that setting off the server's command line")
 
 
 def _alter(connection: "psycopg.Connection[Any]", settings: Mapping[str, str | list[str]]) -> None:
@@ -99,7 +102,7 @@ def _await_setting(connection: "psycopg.Connection[Any]", database: PostgresData
     deadline = monotonic() + _RELOAD_SECONDS
     while _show(connection, name) != value:
         if monotonic() > deadline:
-            raise _refusal(database, f"its {name} cannot be changed. Take that setting off the server's command line")
+            raise _refusal(database, f"its {name} does not change. Remove it from the role's or database's settings")
         sleep(0.01)
 
 

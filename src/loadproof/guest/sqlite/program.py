@@ -120,7 +120,7 @@ def _loop(body: Sequence[Op], trees: dict[int, Tree]) -> Loop:
 
 def _is_equality(read: Op, tests: Sequence[Op]) -> bool:
     later = (op.name for op in tests if op.address > read.address and op.name in (*_TESTS, "IdxLE", "SeekRowid"))
-    return next(later, "") in ("Ne", "NotNull", "NotFound", "SeekRowid")
+    return next(later, "") in ("Eq", "Ne", "NotNull", "NotFound", "SeekRowid")
 
 
 def _suspicion(loop: Loop) -> tuple[bool, int, int]:
