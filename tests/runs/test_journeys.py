@@ -235,3 +235,10 @@ def test_tls_with_an_own_authority_and_a_client_certificate_against_nginx(loadpr
     loadproof.run(plan | {"http": {"tls": {"insecure": True, "cert": "client.pem"}}}).ended(0)
     assert "status 400" in loadproof.run(plan | {"http": {"tls": {"ca": "ca.pem"}}}).ended(1).out
     assert "certificate refused" in loadproof.run(plan).ended(1).out
+
+
+def test_expect_compares_numbers_under_load(loadproof, server):
+    step = {"get": "/orders/{{id}}", "expect": {"numbers": {"$.id": ["> 1", "<= 3"]}}}
+    ran = loadproof.run(plan_for(server.url, step, data={"id": {"int": [1, 4], "order": "cycle"}})).ended(1)
+    assert (ran.metrics["good"], ran.metrics["wrong"]) == (10, 10)
+    assert sorted(error["cause"] for error in ran.result["errors"]) == ["$.id is not <= 3", "$.id is not > 1"]

@@ -15,6 +15,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
+from loadproof.language.comparisons import compile_comparison
 from loadproof.language.jsonpath import compile_path
 from loadproof.language.templates import NAME
 from loadproof.language.units import exact_text, parse_byte_rate, parse_bytes, parse_rate, parse_seconds, parse_share
@@ -115,6 +116,11 @@ def _path(text: str) -> str:
     return text
 
 
+def _comparison(text: str) -> str:
+    compile_comparison(text)
+    return text.strip()
+
+
 def _regex(text: str) -> str:
     try:
         re.compile(text)
@@ -204,6 +210,7 @@ Status = Annotated[
     WithJsonSchema({"type": ["integer", "string"]}),
 ]
 JsonPath = Annotated[str, AfterValidator(_path)]
+Comparison = Annotated[str, AfterValidator(_comparison)]
 Regex = Annotated[Text, AfterValidator(_regex)]
 Command = Annotated[
     str | tuple[str, ...],

@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from loadproof.plan.fields import (
     AlsoWrittenAs,
+    Comparison,
     HeaderName,
     Headers,
     HeaderValue,
@@ -30,6 +31,12 @@ _AS_TEXT = AlsoWrittenAs({"type": ["string", "number", "boolean"]})
 Redirects = Annotated[int, Field(ge=0, le=50)]
 
 
+def _not_empty(comparisons: tuple[str, ...]) -> tuple[str, ...]:
+    if not comparisons:
+        raise ValueError('this compares nothing. Write a comparison, such as "< 0.8".')
+    return comparisons
+
+
 class BasicAuth(Section):
     user: Text
     password: Text = ""
@@ -47,6 +54,9 @@ class Expect(Section):
 
     status: Many[Status] = Field((), description="200, 2xx or a list. By default, any status below 400.")
     values: dict[JsonPath, Json] = Field({}, alias="json", description="JSONPath to the value found there.")
+    numbers: dict[JsonPath, Annotated[Many[Comparison], AfterValidator(_not_empty)]] = Field(
+        {}, description='JSONPath to what the number there must satisfy, such as "< 0.8".'
+    )
     has: Many[JsonPath] = Field((), description="JSONPaths that must match something.")
     contains: Many[Text] = Field((), description="Text that the body must hold.")
     headers: dict[HeaderName, Text] = Field({}, description="Header to text that its value must hold.")
@@ -100,6 +110,11 @@ class Step(Section):
     @property
     def methods(self) -> list[str]:
         return [method for method in METHODS if getattr(self, method) is not None]
+
+    @property
+    def checks_body(self) -> bool:
+        expect = self.expect
+        return bool(expect.values or expect.numbers or expect.has or expect.contains or self.save)
 
     @property
     def url(self) -> str:

@@ -1,6 +1,7 @@
 """A step's `expect` and `save`, compiled to one function of the reply."""
 
 import json
+import math
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from loadproof.evidence.secrets import is_credential
+from loadproof.language.comparisons import compile_comparison
 from loadproof.language.jsonpath import compile_path
 from loadproof.language.templates import Scope, as_text, parse_template, whole_field
 from loadproof.traffic.filling import as_bytes, as_fill, getter, joined, json_pieces, pieces_of
@@ -38,9 +40,10 @@ def compile_checks(expect: Expectations, constants: Scope, learn: Learn) -> Insp
         *(_body_holds(text, constants) for text in expect.contains),
         *(_has(path) for path in expect.has),
         *(_equals(path, expected, constants) for path, expected in expect.values),
+        *(_compares(path, comparison) for path, comparison in expect.numbers),
         *(_save(save, learn) for save in expect.saves),
     ]
-    reads_json = bool(expect.has or expect.values or any(save.path for save in expect.saves))
+    reads_json = bool(expect.has or expect.values or expect.numbers or any(save.path for save in expect.saves))
 
     def inspect(head: Head, body: bytes, values: Values, jar: Jar) -> Wrong | None:
         document = None
@@ -102,6 +105,21 @@ def _equals(path: str, expected: Any, constants: Scope) -> Check:
             if not same_json(each, value, from_text):
                 return Wrong(f"{path} has another value", f"expected {_shown(value)}, got {_shown(each)}")
         return None
+
+    return check
+
+
+def _compares(path: str, comparison: str) -> Check:
+    find, holds = compile_path(path), compile_comparison(comparison)
+
+    def check(head: Head, body: bytes, document: Any, values: Values, jar: Jar) -> Wrong | None:
+        found = find(document)
+        for each in found:
+            if not (type(each) is int or (type(each) is float and math.isfinite(each))):
+                return Wrong(f"{path} is not a number", f"expected {comparison}, got {_shown(each)}")
+            if not holds(each):
+                return Wrong(f"{path} is not {comparison}", f"got {each}")
+        return None if found else Wrong(f"{path} is missing")
 
     return check
 

@@ -3,6 +3,7 @@
 import math
 import os
 import struct
+import weakref
 from array import array
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -109,4 +110,6 @@ def _row_reader(file: RowFile) -> Callable[[int], Any]:
         start, end = _SPAN.unpack(os.pread(offsets, _SPAN.size, index * 8))
         return msgspec.json.decode(os.pread(rows, end - start, start))
 
+    for descriptor in (rows, offsets):
+        weakref.finalize(row, os.close, descriptor)
     return row

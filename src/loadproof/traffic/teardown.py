@@ -8,6 +8,7 @@ import asyncio
 import json
 import os
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +41,11 @@ class Ledger:
         self._names = frozenset(workload.remembered)
         self._account = workload.login.draws if workload.login else ()
         self._identities = len(workload.identities)
-        self._file = os.open(Path(workload.scratch, f"saved-{worker}.jsonl"), os.O_WRONLY | os.O_CREAT, 0o600)
+        path = Path(workload.scratch, f"saved-{worker}.jsonl")
+        self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+
+    def close(self) -> None:
+        os.close(self._file)
 
     def remember(self, user: User, step: Step, values: Values) -> None:
         if fresh := self._names.intersection(step.saves):
@@ -77,16 +82,18 @@ class Teardown:
             chores = _chores(workload, needed) if needed else iter([Chore(0, {}, {})])
             await asyncio.gather(*(self._work(index, chores) for _ in range(_AT_ONCE)))
             self._failures_in_a_row = 0
+        for path in _ledgers(workload):  # The next load on this rig has its own things to remove.
+            path.unlink()
         return self._result
 
     async def _work(self, index: int, chores: Iterator[Chore]) -> None:
         fetcher = AwaitedClient(self._crew.network)
-        for chore in chores:
-            teardown = self._crew.scripts[chore.identity].teardown
-            assert teardown is not None
-            step = teardown.steps[index]
-            self._count(step, chore, await self._attempt(step, chore, fetcher))
-        fetcher.close()
+        with closing(fetcher):
+            for chore in chores:
+                teardown = self._crew.scripts[chore.identity].teardown
+                assert teardown is not None
+                step = teardown.steps[index]
+                self._count(step, chore, await self._attempt(step, chore, fetcher))
 
     async def _attempt(self, step: Step, chore: Chore, fetcher: AwaitedClient) -> str | None:
         if self._given_up:
@@ -131,8 +138,12 @@ def _names_in(spec: StepSpec) -> set[str]:
     return {field.root for text in texts for field in fields_of(parse_template(text))}
 
 
+def _ledgers(workload: Workload) -> list[Path]:
+    return sorted(Path(workload.scratch).glob("saved-*.jsonl"))
+
+
 def _chores(workload: Workload, needed: set[str]) -> Iterator[Chore]:
-    for path in sorted(Path(workload.scratch).glob("saved-*.jsonl")):
+    for path in _ledgers(workload):
         with path.open() as file:
             for line in file:
                 if line.endswith("\n"):

@@ -58,11 +58,12 @@ class Expectations(Struct, frozen=True):
     contains: tuple[str, ...] = ()
     headers: Pairs = ()
     saves: tuple[SaveSpec, ...] = ()
+    numbers: Pairs = ()  # A JSONPath and a comparison.
 
     @property
     def reads_body(self) -> bool:
         saves_from_body = any(save.header is None and save.cookie is None for save in self.saves)
-        return bool(self.values or self.has or self.contains) or saves_from_body
+        return bool(self.values or self.numbers or self.has or self.contains) or saves_from_body
 
 
 class StepSpec(Struct, frozen=True, kw_only=True):
