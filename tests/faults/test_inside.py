@@ -205,7 +205,7 @@ def test_a_fault_that_did_not_bite_is_inconclusive_and_says_why(loadproof):
     faults = {
         "never called during the fault": ERROR | {"function": "threaded_shop:never_called"},
         "nothing named fnid. Nearest: find": ERROR | {"function": "threaded_shop:Prices.fnid"},
-        "calls of threaded_shop:Prices.find was drawn": ERROR | {"probability": 0},
+        "calls of threaded_shop:Prices.find was drawn": ERROR | {"probability": "0.000001%"},
         "callers had to wait": {"type": "hold_pool", "pool": "threaded_shop:engine", "count": 1},
         "Nearest: TILL_LOCK": {"type": "hold_lock", "lock": ["threaded_shop:STOCK_LOCK", "threaded_shop:TIL_LOCK"]},
     }

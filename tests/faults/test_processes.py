@@ -99,7 +99,8 @@ def test_an_undo_that_leaves_the_service_down_fails_and_names_the_residue(loadpr
 
 
 def test_a_paused_process_that_is_gone_at_the_undo_counts_as_undone(loadproof):
-    process = loadproof.begin(plan_with(on_app("pause", worker=1), env={"WORKERS": "2"}), until="FaultApplied")
+    plan = plan_with(on_app("pause", worker=1, duration="4s"), env={"WORKERS": "2"}, seconds=10)
+    process = loadproof.begin(plan, until='"number":2')
     loadproof.await_stopped()[0].kill()
     ran = loadproof.finish(process).ended(0)
     assert (ran.gate("faults-undone")["outcome"], fault_of(ran)["residue"]) == ("pass", None)

@@ -3,6 +3,7 @@
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 from loadproof.evidence import events
 from loadproof.evidence.traffic import Stage
@@ -238,3 +239,32 @@ def test_a_service_that_stays_a_little_unwell_does_not_pass(lasting, least_faile
     runs = [simulate(seed, 100, slow=0, failing=0, lasting=lasting) for seed in range(50)]
     assert sum(run.verdict == "PASS" for run in runs) <= 1
     assert sum(run.verdict == "FAIL" for run in runs) >= least_failed
+
+
+def test_a_restart_that_cures_an_earlier_fault_does_not_make_a_pass():
+    faults = (Fault("slow", 2, 3), Fault("crash", 12, 13))
+    run = judged(at_a_rate(down(2, 13)), faults=faults)
+    assert run.verdict == "INCONCLUSIVE"
+    assert "health was not back 9 s later" in run.faults["slow"].summary
+    assert (
+        judged(at_a_rate(lambda due: down(2, 3)(due) if due < 10 else down(12, 13)(due)), faults=faults).verdict
+        == "PASS"
+    )
+
+
+def test_never_recovering_fails_though_an_overload_comes_between():
+    stages = [Stage(0, 8, 1, 1, "baseline"), Stage(8, 10, 1, 1, "overload"), Stage(10, 20, 1, 1, "after")]
+    assert judged(at_a_rate(lambda due: 1000 if due >= 5 else 5), stages=stages).verdict == "FAIL"
+
+
+@pytest.mark.parametrize("floor", ["throughput(phase=recovery) > 1000/s", "requests(phase=recovery) > 100"])
+def test_a_floor_on_a_recovery_that_took_no_time_is_unknown(floor):
+    assert judged(at_a_rate(down(5, 7)), floor).outcome == "unknown"
+
+
+@pytest.mark.parametrize(("wrong_from", "verdict"), [(2, "PASS"), (12, "FAIL")])
+def test_a_fault_that_rewrites_replies_excuses_only_its_own(wrong_from, verdict):
+    samples = at_a_rate(lambda due: (5, "wrong") if wrong_from + 0.1 < due < wrong_from + 0.9 else 5)
+    plan, *rest = experiment(samples, Fault("rewrite", 2, 3), Fault("crash", 12, 13), healthy=HEALTHY)
+    plan.faults[0] = replace(plan.faults[0], alters_replies=True)
+    assert Judged([plan, *rest], healthy=HEALTHY).verdict == verdict

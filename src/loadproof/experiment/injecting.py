@@ -23,6 +23,7 @@ from loadproof.traffic.pool import Pool
 EARLY_CONFIRM_SECONDS = 10.0  # After Ctrl-C or an abort, how long a restarted service gets to become ready.
 _CHECK_LEAD_SECONDS = 0.05
 _GLIMPSE_SECONDS = 2.0
+_TOGETHER_SECONDS = 0.1
 
 
 class Injector:
@@ -38,6 +39,7 @@ class Injector:
         self._due = sorted(self._injections, key=lambda each: each.fault.at)
         self._on: list[Injection] = []  # In the order in which they were applied.
         self._unconfirmed: list[Injection] = []
+        self._observed_at = 0.0
         self._changed = asyncio.Event()
         self._load_over = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
@@ -124,7 +126,7 @@ class Injector:
 
     async def _hold(self, injection: Injection) -> None:
         levels = injection.fault.levels
-        self._rig.observe()  # So that no sample of usage straddles two phases.
+        self._observe()
         began = monotonic() - self._zero
         for number, level in enumerate(levels):
             if number and self._is_ending:
@@ -147,7 +149,7 @@ class Injector:
                 self._changed.set()
             text = masker.line(proof.text, 600)
             self._emit(events.FaultEnded(fault=injection.name, clock=self._mark(), touched=proof.touched, proof=text))
-            self._rig.observe()
+            self._observe()
             residue = residue or await self._confirm(injection)
             tail = injection.service.log.tail() if residue and injection.fault.service else ""
             self._emit(events.FaultUndone(fault=injection.name, residue=masker.line(residue, 600), log_tail=tail))
@@ -171,6 +173,12 @@ class Injector:
         except ResidueError as error:
             return str(error)
         return "the run ended before its undo was confirmed" if confirming.cancelled() else ""
+
+    def _observe(self) -> None:
+        """So that no sample of usage straddles two phases. It takes time, so faults that come together share one."""
+        if monotonic() - self._observed_at > _TOGETHER_SECONDS:
+            self._rig.observe()
+            self._observed_at = monotonic()
 
     def _mark(self) -> float:
         clock = round(monotonic() - self._zero, 4)

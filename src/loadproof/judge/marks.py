@@ -58,6 +58,7 @@ class Recovery:
     most: float
     reason: str
     span: Span | None = None  # The part of that calm in which health had not come back.
+    was_still_ill: bool = False  # Surely so, when the next fault or overload began.
 
     @property
     def is_exact(self) -> bool:

@@ -44,11 +44,16 @@ def _recovery(fault: Injected, calms: Sequence[Calm], tally: Tally) -> Recovery:
     settled = next((calm for calm in later if calm.outcome == "pass"), None)
     most = round(settled.healthy_from - fault.end, 3) if settled else math.inf
     span = Span(own.start, own.healthy_from, "recovery")
+    is_ill = own.outcome == "fail"
+    if not settled and later[-1].outcome == "fail" and later[-1].end >= tally.elapsed and tally.ran_in_full:
+        least = round((later[-1].end if is_ill else own.healthy_from) - fault.end, 3)
+        if is_ill or len(later) == 1 or not any(each.start > fault.end for each in tally.faults.injected.values()):
+            return Recovery("fail", least, most, later[-1].reason, span)
     if own.start - fault.end > _SLACK_SECONDS:
         return Recovery("unknown", 0.0, most, "it ended during another fault, or an overload", span)
     least = round(own.healthy_from - fault.end, 3)
     if own.outcome != "pass" and own.end < tally.elapsed:
-        return Recovery("unknown", least, most, f"the next fault or overload cut it short: {own.reason}", span)
+        return Recovery("unknown", least, most, f"the next fault or overload cut it short: {own.reason}", span, is_ill)
     if own.outcome == "fail" and not tally.ran_in_full:
         return Recovery("unknown", least, most, f"the load was stopped early: {own.reason}", span)
     return Recovery(own.outcome, least, most, own.reason, span)
@@ -70,7 +75,9 @@ def _judge(tally: Tally, calm: Span) -> Calm:
     everything = calm_slices(tally, calm, errors)
     clock = max([calm.start, *(_end_of_ill_health(test, slices, calm.start) for test, slices in tested)])
     clock = _past_stragglers(tally, everything, clock)
-    clock = min(_past_stalls(tally, [test for test, _ in tested], calm.start, clock), calm.end)
+    if (stalled := _past_stalls(tally, [test for test, _ in tested], calm.start, clock)) > clock:
+        clock = tally.faults.slice_at(stalled).end  # Requests are kept by the slice, so a phase ends with one.
+    clock = min(clock, calm.end)
     outcome, reason = _outcome(tested, everything, calm, clock)
     return Calm(calm.start, calm.end, outcome, calm.end if outcome == "fail" else clock, reason)
 

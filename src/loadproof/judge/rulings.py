@@ -34,7 +34,8 @@ def rule(criterion: Criterion, tally: Tally) -> Ruling:
     if metric == "recovery":
         return _rule_on_recovery(criterion, tally)
     tally = tally.narrowed(filters)
-    if filters.get("phase") == "recovery" and _recovered_at_once(tally, filters):
+    is_met_by_nothing = criterion.is_ceiling or (criterion.operator, criterion.limit) == ("==", 0)
+    if filters.get("phase") == "recovery" and is_met_by_nothing and _recovered_at_once(tally, filters):
         return Ruling("pass", None, "health was back at once, so nothing fell in this phase")
     if is_latency(metric):
         return _rule_on_latency(criterion, tally)
@@ -193,7 +194,7 @@ def _rule_on_service(criterion: Criterion, tally: Tally) -> Ruling:
     if observed is None or not tally.last_ticks:
         return Ruling("unknown", None, "no data: it was not sampled under load")
     if criterion.metric == "exits":
-        but = ", but for faults" * any(fault.planned.target in names for fault in tally.faults.injected.values())
+        but = ", but for faults" * (not tally.ended_by_faults.isdisjoint(names))
         return _plain(criterion, 0, f"{', '.join(names)} kept running{but}")
     worst = max(
         names, key=lambda name: service_figure(criterion.metric, tally, {**criterion.filters, "service": name}) or 0

@@ -61,6 +61,7 @@ class Tally:
     has_login: bool = False
     lost: list[events.WorkerLost] = field(default_factory=list)
     exits: list[events.ServiceExited] = field(default_factory=list)
+    ended_by_faults: set[str] = field(default_factory=set)
     tearing_down: bool = False
     torn_down: events.TornDown | None = None
     spans: list[Span] = field(init=False)
@@ -187,6 +188,8 @@ class Tally:
                 self.lost.append(event)
             case events.ServiceExited(fault=""):
                 self.exits.append(event)
+            case events.ServiceExited():
+                self.ended_by_faults.add(event.service)
             case events.TearingDown():
                 self.tearing_down = True
             case events.TornDown():

@@ -52,8 +52,10 @@ def _what_users_got(tally: Tally, fault: Injected) -> str:
 
 def _how_they_failed(tally: Tally, fault: Injected) -> str:
     causes: Counter[str] = Counter()
+    recovering = tally.views[fault.planned.name].selected({"phase": "recovery"})
     for (marks, cause), count in tally.marked_errors.items():
-        if fault.overlaps(marks) or marks[0] == marks[1] == fault.end_mark + 1:
+        is_in_calm = marks[0] == fault.end_mark + 1 and not tally.faults.is_hit(marks)
+        if fault.overlaps(marks) or (is_in_calm and recovering.count > recovering.latency.good.count):
             causes[cause] += count
     if not causes:
         return "got no reply"
@@ -74,6 +76,8 @@ def _harmed_seconds(tally: Tally, fault: Injected, harmed: Callable[[Requests], 
     ]
     start = max(min(piece.start for piece in pieces), fault.start)
     end = max(fault.end if piece.marks[0] <= fault.end_mark < piece.marks[1] else piece.end for piece in pieces)
+    if tally.planned.closed and (span := tally.recoveries[fault.planned.name].span) and span.end > span.start:
+        end = max(end, span.end)  # Users who are kept waiting ask for nothing more.
     return max(round(min(end, tally.elapsed) - start, 1), 0.1)
 
 
@@ -92,6 +96,8 @@ def _ramp(tally: Tally, fault: Injected) -> str:
 def _health(recovery: Recovery) -> str:
     if recovery.outcome == "fail":
         return "health never came back"
+    if recovery.was_still_ill:
+        return f"health was not back {show_seconds(round(recovery.least, 1))} later, when the next trouble began"
     if not recovery.is_exact:
         return "its recovery could not be timed"
     if recovery.least < 0.005:

@@ -22,15 +22,15 @@ def reported(criterion: Criterion, ruling: Ruling, implied: bool = False) -> Cri
 
 def implied_limits(tally: Tally, stated: Sequence[Criterion]) -> Iterator[tuple[Criterion, Ruling]]:
     """Limits on errors and on wrong replies, over the requests that no stated criterion speaks for."""
-    # A wrong answer is never a fair way to fail, unless loadproof has rewritten it.
-    rewritten = ("fault",) * any(fault.alters_replies for fault in tally.planned.faults)
-    for text, exempt in (("errors < 0.1%", TROUBLED_PHASES), ("wrong == 0", rewritten)):
+    # Under faults, a wrong answer is no fair way to fail, unless loadproof has rewritten it.
+    rewritten = [{"fault": fault.name, "phase": "fault"} for fault in tally.planned.faults if fault.alters_replies]
+    for text, exempt, excused in (("errors < 0.1%", TROUBLED_PHASES, []), ("wrong == 0", ("overload",), rewritten)):
         criterion = parse_criterion(text, METRICS)
         parts = set(product(tally.steps({}), (phase for phase in tally.phases({}) if phase not in exempt)))
         own = [other for other in stated if other.metric == criterion.metric]
         for other in (other for other in own if "fault" not in other.filters):
             parts -= set(product(tally.steps(other.filters), tally.phases(other.filters)))
-        rest = without_faults(tally, [other.filters for other in own if "fault" in other.filters])
+        rest = without_faults(tally, [*excused, *(other.filters for other in own if "fault" in other.filters)])
         ruling = rule_on_requests(criterion, sorted(parts), rest)
         if left_out := [phase for phase in tally.phases({}) if phase in exempt]:
             ruling = replace(ruling, reason=f"{ruling.reason}, outside {' and '.join(left_out)}")
@@ -49,13 +49,16 @@ def implied_facts(tally: Tally, stated: Sequence[Criterion]) -> Iterator[Criteri
 
 
 def _health_comes_back(tally: Tally) -> CriterionResult:
-    """It is enough that it does in the end. How soon is for `recovery` to limit."""
+    """How soon is for `recovery` to limit. A later fault, such as a restart, must not be what cured an earlier one."""
     last = max(tally.faults.injected.values(), key=lambda fault: fault.end).planned.name
     recovery, checked = tally.recoveries[last], tally.faults.checked
     assert checked is not None
     outcome, reason = recovery.outcome, recovery.reason
     if outcome == "unknown" and math.isfinite(recovery.most):
         outcome, reason = "pass", "it held after the overload"
+    for name, earlier in tally.recoveries.items():
+        if outcome == "pass" and earlier.was_still_ill and name != last:
+            outcome, reason = "unknown", f"after {name} it had not, when {earlier.reason}. Leave more time between them"
     for criterion in (parse_criterion(text, METRICS) for text in checked.criteria if outcome == "pass"):
         if criterion.metric in SERVICE_METRICS:
             ruling = rule(replace(criterion, filters={**criterion.filters, "phase": "after"}), tally)
