@@ -101,6 +101,16 @@ class Cgroups:
         self._vacated = home
 
 
+def memory_homes() -> list[Cgroup]:
+    """The cgroups that account for loadproof's own memory, the nearest first. There may be none."""
+    try:
+        home = _home("memory")
+    except CgroupError:
+        return []
+    groups = (Cgroup(path, home.version) for path in (home.path, *home.path.parents))
+    return [group for group in groups if group.has("memory.stat")]
+
+
 def _home(controller: str) -> Cgroup:
     """The cgroup that this process is in, in the hierarchy that has the controller."""
     if sys.platform != "linux":

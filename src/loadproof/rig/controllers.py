@@ -16,6 +16,7 @@ from loadproof.rig.processes import Identity, is_alive, send
 
 _PERIOD_MICROSECONDS = 100_000
 _DYING_SECONDS = 2.0
+_NO_LIMIT_BYTES = 2**62  # Version 1 has no word for it.
 
 
 class Controller:
@@ -35,6 +36,15 @@ class Controller:
             self.group.write(file, text)
             if not set(text.split()) <= set((found := self.group.read(file)).split()):
                 raise CgroupError(f'{file} reads "{found}" after "{text}" was written. Use a smaller figure.')
+
+    def in_force(self) -> float | None:
+        """The limit that the kernel has now. None is no limit."""
+        raise NotImplementedError
+
+    def is_lowered(self) -> bool:
+        """Whether a fault has put a limit in place of the service's own."""
+        settings = self.settings(self.own_limit)
+        return self.in_force() is not None and any(self.group.read(file) != text for file, text in settings.items())
 
     def try_out(self, amount: float) -> None:
         """Set a limit and take it away again, before the service starts."""
@@ -58,6 +68,11 @@ class Cpu(Controller):
             return {"cpu.max": f"{quota or 'max'} {_PERIOD_MICROSECONDS}"}
         return {"cpu.cfs_period_us": str(_PERIOD_MICROSECONDS), "cpu.cfs_quota_us": str(quota or -1)}
 
+    def in_force(self) -> float | None:
+        files = ("cpu.max",) if self.group.version == 2 else ("cpu.cfs_quota_us", "cpu.cfs_period_us")
+        quota, period = " ".join(map(self.group.read, files)).split()
+        return int(quota) / int(period) if quota.isdigit() else None
+
     def throttling(self) -> Throttling:
         counters = self.group.counters("cpu.stat")
         seconds = counters["throttled_usec"] / 1e6 if self.group.version == 2 else counters["throttled_time"] / 1e9
@@ -69,6 +84,16 @@ class Processes(Controller):
 
     def settings(self, amount: float | None) -> dict[str, str]:
         return {"pids.max": str(int(amount)) if amount else "max"}
+
+    def in_force(self) -> int | None:
+        return int(text) if (text := self.group.read("pids.max")).isdigit() else None
+
+    def peak(self) -> int:
+        """An older kernel keeps no peak, and gives the present count."""
+        return int(self.group.read("pids.peak" if self.group.has("pids.peak") else "pids.current"))
+
+    def refusals(self) -> int:
+        return self.group.counters("pids.events")["max"]
 
 
 class Memory(Controller):
@@ -106,6 +131,14 @@ class Memory(Controller):
                 raise CgroupError(f"{held} stay in use with no process left, such as files in memory. Raise the cap.")
             time.sleep(0.01)
 
+    def in_force(self) -> int | None:
+        return memory_limit_of(self.group)
+
+    def peak(self) -> int:
+        """An older kernel keeps no peak, and gives the present use."""
+        file = "memory.peak" if self.group.version == 2 else "memory.max_usage_in_bytes"
+        return int(self.group.read(file)) if self.group.has(file) else self.used()
+
     def used(self) -> int:
         return int(self.group.read("memory.current" if self.group.version == 2 else "memory.usage_in_bytes"))
 
@@ -117,8 +150,7 @@ class Memory(Controller):
 
     def kills(self) -> int:
         with suppress(CgroupError):
-            file = "memory.events" if self.group.version == 2 else "memory.oom_control"
-            return self._own_kills + self.group.counters(file).get("oom_kill", 0)
+            return self._own_kills + oom_kills_in(self.group)
         return self._own_kills
 
     def _kill_the_largest(self) -> bool:
@@ -156,6 +188,19 @@ class Io(Controller):
             return int(figures.get("rbytes", 0)), int(figures.get("wbytes", 0))
         figures = {way: size for _, way, size in lines}
         return int(figures.get("Read", 0)), int(figures.get("Write", 0))
+
+
+def memory_limit_of(group: Cgroup) -> int | None:
+    text = group.read("memory.max" if group.version == 2 else "memory.limit_in_bytes")
+    return int(text) if text.isdigit() and int(text) < _NO_LIMIT_BYTES else None
+
+
+def oom_kills_in(group: Cgroup, *, with_children: bool = True) -> int:
+    """Whichever limit was met, the machine's too. Version 1 never counts those in child cgroups."""
+    file = "memory.oom_control" if group.version == 1 else "memory.events" if with_children else "memory.events.local"
+    if (count := group.counters(file).get("oom_kill")) is None:
+        raise CgroupError(f"{file} has no count of them. Use Linux 4.13 or later.")
+    return count
 
 
 def _resident_bytes(process: Identity) -> int:

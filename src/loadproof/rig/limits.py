@@ -38,14 +38,15 @@ class Confinement:
 
     def controller(self, service: Service, kind: type[SomeController]) -> SomeController:
         """The service starts under it from now on. Raises CgroupError."""
-        controllers = self._controllers.setdefault(service.name, [])
-        for each in controllers:
-            if isinstance(each, kind):
-                return each
+        if controller := self.find(service.name, kind):
+            return controller
         controller = kind(self._cgroups.make(service.name, kind.name))
-        controllers.append(controller)
+        self._controllers.setdefault(service.name, []).append(controller)
         service.fittings.append(lambda invocation: _under(controller, invocation))
         return controller
+
+    def find(self, service: str, kind: type[SomeController]) -> SomeController | None:
+        return next((each for each in self._controllers.get(service, ()) if isinstance(each, kind)), None)
 
     def reach(self, path: Path) -> Path:
         """The way from loadproof's own process to what the services see at this path."""

@@ -21,10 +21,12 @@ from loadproof.rig.commands import BlockedError
 from loadproof.rig.journal import SUFFIX, Journal
 from loadproof.rig.limits import Confinement
 from loadproof.rig.links import upstream_of
+from loadproof.rig.machine import check_machine
+from loadproof.rig.oom import OomWatch
 from loadproof.rig.processes import Identity, identify, is_alive
 from loadproof.rig.service import HOST, Service, Site
 from loadproof.rig.undoing import Remove
-from loadproof.rig.usage import find_watched, sample
+from loadproof.rig.usage import Root, find_watched, sample
 from loadproof.wire.network import Network
 
 SAMPLE_SECONDS = 0.5
@@ -42,6 +44,8 @@ class Rig:
         self.services = {name: Service(name, plan.services[name], site) for name in order}
         self.scratch = site.scratch
         self.confinement = Confinement(site.journal, site.scratch.name)
+        self.oom_watch = OomWatch(plan, self.services, self.confinement)
+        self._is_sampled = True
         self.scope: dict[str, Any] = {
             "env": dict(os.environ),
             "run": {**run_values, "scratch": str(site.scratch), "folder": str(site.folder), "python": sys.executable},
@@ -57,9 +61,23 @@ class Rig:
         """What a target can name."""
         return {name: service.origin for name, service in self.services.items()} | self._link_origins
 
+    @property
+    def roots(self) -> dict[str, Root]:
+        """The top of each tree that is up: the services', and those that are only watched."""
+        keepers = {name: each.command.keeper for name, each in self.services.items() if each.is_watched}
+        kept = {name: Root(keeper, True) for name, keeper in keepers.items() if keeper}
+        return kept | {name: Root(identity, False) for name, identity in self._watched.items()}
+
+    def set_sampling(self, is_on: bool) -> None:
+        """While it is off, what the processes use counts in no figure. Exits and kills are still recorded."""
+        self._is_sampled = is_on
+        for service in self.services.values():
+            service.is_sampled = is_on
+
     async def start(self, network: Network) -> None:
         """Start each service as soon as those that it needs are ready."""
         self._watched = {name: find_watched(name, each, self.site.folder) for name, each in self.plan.watch.items()}
+        self.oom_watch.begin()
         for service in self.services.values():
             service.locate_socket(self.scope)
         if self.plan.links:
@@ -77,6 +95,8 @@ class Rig:
         starts |= {name: asyncio.create_task(start_one(service)) for name, service in self.services.items()}
         try:
             await asyncio.gather(*starts.values())
+        except BlockedError as error:
+            raise BlockedError(" ".join([str(error), *self.oom_watch.explain()]), error.log_tail) from None
         finally:
             for task in starts.values():
                 task.cancel()
@@ -85,18 +105,19 @@ class Rig:
     def observe(self) -> None:
         """Record each process tree's usage, and any that has ended."""
         emit = self.site.emit
+        self.oom_watch.look()
         for service in self.services.values():
             service.observe()
         if self._link_process and self.links.lost.is_set():
             self._link_process = None
             emit(LinksLost())
-        elif self._link_process and (usage := sample("links", self._link_process, False)):
+        elif self._is_sampled and self._link_process and (usage := sample("links", self._link_process, False)):
             emit(LinksUsage(cpu_seconds=usage.cpu_seconds))
         for name, identity in list(self._watched.items()):
             if not is_alive(identity):
                 del self._watched[name]
                 emit(ServiceExited(service=name, how="ended"))
-            elif usage := sample(name, identity, False):
+            elif self._is_sampled and (usage := sample(name, identity, False)):
                 emit(usage)
 
     async def keep_watch(self) -> None:
@@ -145,6 +166,7 @@ async def fresh_rig(
 ) -> AsyncIterator[Rig]:
     """A rig whose services are yet to be started. However the block is left, nothing remains."""
     scratch = Path(tempfile.gettempdir(), f"loadproof-{secrets.token_hex(6)}")
+    check_machine(plan, scratch.parent, run_folder, emit)
     async with AsyncExitStack() as stack:
         journal = Journal(scratch.with_suffix(SUFFIX), run_folder)
         stack.push_async_callback(asyncio.to_thread, journal.close)

@@ -61,8 +61,26 @@ class Service:
         self.after_setup: list[Callable[[], Awaitable[None]]] = []  # Each is awaited before `run` is first started.
         self.speaks_udp = False
         self.is_watched = False  # From when it is first ready, until it is seen to have ended.
-        self.blamed_fault = ""  # While this is set, an exit is that fault's doing.
+        self.is_sampled = True
+        self.on_change: Callable[[], None] = lambda: None  # Told of each turn in its life, and of new blame.
+        self._blamed_fault = ""
         self._earlier_cpu_seconds = self._cpu_seconds = 0.0
+
+    @property
+    def blamed_fault(self) -> str:
+        """While this is set, an exit is that fault's doing."""
+        return self._blamed_fault
+
+    @blamed_fault.setter
+    def blamed_fault(self, fault: str) -> None:
+        if fault != self._blamed_fault:
+            self.on_change()
+            self._blamed_fault = fault
+
+    @property
+    def commands(self) -> tuple[Command, ...]:
+        """Those that have been started and not yet stopped: `run`, `setup` and a ready command."""
+        return tuple(self._commands)
 
     def render_files(self, scope: Scope) -> None:
         for file in self._section.files:
@@ -126,6 +144,7 @@ class Service:
             ) from None
         if self.command.ended.is_set():
             raise BlockedError(f"{self.name} {self.command.how} before it was ready.")
+        self.on_change()
         address = self._site.masker.line(self._address)
         self._site.emit(ServiceReady(service=self.name, address=address, seconds=round(monotonic() - began, 3)))
 
@@ -136,6 +155,8 @@ class Service:
             self.is_watched = False
             tail = self.log.tail()
             self._site.emit(ServiceExited(service=self.name, how=command.how, log_tail=tail, fault=self.blamed_fault))
+        elif not self.is_sampled:
+            return
         elif self.is_watched and command.keeper and (usage := sample(self.name, command.keeper, True)):
             self._cpu_seconds = usage.cpu_seconds = round(usage.cpu_seconds + self._earlier_cpu_seconds, 3)
             self._site.emit(usage)
@@ -162,6 +183,7 @@ class Service:
         invocation = replace(invocation, env={name: text for name, text in invocation.env.items() if name != without})
         self._commands.append(self.command)
         await self.command.start(invocation, self.log.open_pipe(self._section.ready.log))
+        self.on_change()
 
     @property
     def _address(self) -> str:
@@ -193,9 +215,11 @@ class Service:
         command = Command(self._site.journal)
         self._commands.append(command)
         await command.start(invocation, output)
+        self.on_change()
         await command.exited.wait()
         await command.stop()
         self._commands.remove(command)
+        self.on_change()
         return command
 
     async def _set_up(self, invocation: Invocation) -> None:

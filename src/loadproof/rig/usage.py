@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -10,6 +11,11 @@ from loadproof.evidence.events import Usage
 from loadproof.plan.sections import Watch
 from loadproof.rig.commands import BlockedError
 from loadproof.rig.processes import Identity, identify, is_alive
+
+
+class Root(NamedTuple):
+    identity: Identity
+    is_keeper: bool
 
 
 def sample(name: str, root: Identity, is_keeper: bool) -> Usage | None:

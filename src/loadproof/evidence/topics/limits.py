@@ -18,3 +18,28 @@ class OomKilled(Record):
     service: str
     count: int  # Since the last such event.
     fault: str = ""  # The one that lowered its limit, if any did.
+
+
+class OomWatched(Record):
+    """The services whose kills would have been seen, from their set-up until now."""
+
+    services: list[str]
+
+
+class LimitsUsed(Record):
+    """What a service made of its limits, by the end of a load. A counter that could not be read is left out."""
+
+    service: str
+    memory_peak_bytes: int | None = None  # Since it first started, with page cache.
+    processes_peak: int | None = None
+    processes_refused: int | None = None
+    periods: int | None = None  # Those of the measured time in which it ran, and no fault had lowered its quota.
+    throttled_periods: int = 0
+    throttled_seconds: float = 0.0
+
+
+class Overcommitted(Record):
+    """The services' memory limits come to more than was free before they started."""
+
+    limits_bytes: int
+    free_bytes: int
