@@ -12,7 +12,7 @@ from loadproof.language.units import show, show_seconds
 from loadproof.modes.smoke.rounds import State, listed
 from loadproof.modes.smoke.totals import Totals
 
-_WORDS: dict[State, str] = {"unconfirmed": "failed once", "failed": "failed twice", "unmade": "not made"}
+_WORDS: dict[State, str] = {"unconfirmed": "failed once", "failed": "failed twice", "unmade": "not done"}
 
 
 def subject_of(totals: Totals) -> str:

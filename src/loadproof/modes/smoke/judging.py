@@ -106,7 +106,10 @@ def _implied(totals: Totals, stated: Sequence[Criterion]) -> Iterator[CriterionR
         if speed is None:
             outcome, seen = "unknown", "no data: no check was timed on the expected revision"
         elif speed.outcome == "pass":
-            outcome, seen = "pass", show(speed.p99_ms, "ms")
+            outcome, seen = (
+                "pass",
+                show(speed.p99_ms, "ms") + ", once slow checks were timed again" * bool(totals.retimed),
+            )
         else:
             outcome, seen = speed.outcome, totals.said(f"speed {speed.outcome}")
         observed = speed.p99_ms if speed else None
@@ -127,7 +130,7 @@ def _every_check(totals: Totals) -> tuple[Outcome, str]:
     if not passed:
         return "unknown", "no data: no check was made"
     if unmade := totals.said("unmade"):
-        return "unknown", f"not made: {unmade}"
+        return "unknown", f"not done: {unmade}"
     flaky = totals.count("flaky")
     return "pass", f"{passed:,} of {counted(passed, 'check')}" + f", but {flaky:,} not every time" * bool(flaky)
 

@@ -127,9 +127,8 @@ class _Rounds:
             record.cut_by = "interrupt"
         walked = Round(record, self._planned, self.settings)
         self._thinner.take_round(walked)
-        decision, reason = walked.decision
-        when = f"{strftime('%H:%M:%S')} round {number:,}" if self._smoke.every else "checks"
-        self.emit(events.Progress(text=f"{when}: {decision}, {reason}"))
+        if self._smoke.every:
+            self.emit(events.Progress(text=f"{strftime('%H:%M:%S')} round {number:,}: {', '.join(walked.decision)}"))
         return walked
 
     async def _tear_down(self, crew: Crew) -> None:

@@ -40,8 +40,9 @@ async def ask(caller: Caller, expected: str | None, retry_delay: float, masker: 
         cause = answer.attempt.cause.removeprefix(f"{_VALUE} cannot be saved: ")
         return Told("silent" if answer.status is None or answer.status >= 500 else "untold", f"{request}: {cause}")
     found = as_text(caller.values[_VALUE]).strip()
-    outcome = "told" if expected is None else "right" if is_same(found, expected) else "wrong"
-    return Told(outcome, masker.line(found, 80))
+    if expected is None:
+        return Told("told", masker.line(found, 80))
+    return Told("right" if is_same(found, expected) else "wrong", masker.line(found, 80))
 
 
 def is_same(found: str, expected: str) -> bool:
