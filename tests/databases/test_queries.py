@@ -121,3 +121,14 @@ def test_datasettes_missing_index_is_named(loadproof, is_indexed):
     ran = loadproof.run(shop_plan("sqlite", services={"app": app}, journeys={"main": {"steps": steps}}))
     ran.ended(0 if is_indexed else 1)
     assert [each["id"] for each in findings(ran).values()] == ["table-scan:shop:orders:email"] * (not is_indexed)
+
+
+@engines
+def test_the_recording_goes_on_after_a_crash(loadproof, engine):
+    service = "postgres" if engine == "postgres" else "app"
+    faults = [{"type": "kill", "service": service, "at": "1s", "duration": "0.1s"}]
+    plan = shop_plan(engine, "fresh", faults=faults, load={"rate": "10/s", "duration": "6s"}, healthy=["errors < 50%"])
+    ran = loadproof.run(plan)
+    assert ran.gate("queries-recorded")["outcome"] == "pass"
+    assert ran.metrics["queries"] * ran.metrics["requests"] == pytest.approx(ran.metrics["good"], abs=8)
+    assert ran.metrics["good"] > 20

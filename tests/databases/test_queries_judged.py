@@ -56,6 +56,11 @@ def test_rows_that_could_not_be_measured_can_break_a_limit_but_not_meet_one():
     assert [Judged(evidence, f"rows_scanned < {limit}").outcome for limit in (10, 100)] == ["fail", "unknown"]
 
 
+def test_a_limit_within_the_error_of_a_sample_is_unknown():
+    evidence = load(read(510, variance=100))
+    assert [Judged(evidence, f"queries <= {limit}").outcome for limit in (4, 5, 6)] == ["fail", "unknown", "pass"]
+
+
 def test_a_request_that_straddles_the_end_of_the_warm_up_breaks_no_exact_limit():
     stages = [Stage(-1, 0, 10, 10, WARMUP), Stage(0, 10, 10, 10, "baseline")]
     assert Judged(load(read(202), stages=stages), "queries <= 2").outcome == "pass"

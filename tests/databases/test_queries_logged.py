@@ -121,6 +121,7 @@ def test_a_sample_stands_for_the_whole(postgres):
     finally:
         settings.log_plans(postgres.database, postgres.loaded, 1)
     assert statement.calls == pytest.approx(4000, rel=0.2)  # Seven standard deviations.
+    assert statement.variance == statement.calls * 3
 
 
 def test_a_cluster_outside_the_scratch_folder_is_left_as_it_is(postgres, tmp_path):

@@ -5,7 +5,7 @@
 /order?id=    1 query, by key                       /page      ORDER BY id LIMIT 101
 /search?id=   1 query, by email; 30 rows match      /lazy      20 orders, then each one's customer
 /touch?id=    an UPDATE by email (POST)             /eager     the same, in one join
-/nothing      no query
+/nothing      no query                              /fresh     1 query, on a new connection
 """
 
 import json
@@ -13,6 +13,7 @@ import os
 import sqlite3
 import sys
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
@@ -57,6 +58,9 @@ def answer(path, number):
         return ask("UPDATE orders SET touches = touches + 1 WHERE email = ?", f"private{number}")
     if path == "/touches":
         return ask("SELECT sum(touches) FROM orders")[0][0]
+    if path == "/fresh":
+        with closing(connect()) as own:
+            return own.execute("SELECT 1").fetchall()
     if path == "/page":
         return ask("SELECT * FROM orders ORDER BY id LIMIT 101")
     if path == "/lazy":

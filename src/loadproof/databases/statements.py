@@ -32,7 +32,8 @@ def for_evidence(statements: Iterable[Statement], masker: Masker) -> list[Statem
     if rest := [each for each in merged.values() if id(each) not in kept]:
         calls = sum(each.calls for each in rest if not each.is_nested)
         is_measured = all(each.rows is not None for each in rest)
-        stored.append(Statement(OTHERS, calls, sum(each.rows or 0.0 for each in rest) if is_measured else None))
+        rows = sum(each.rows or 0.0 for each in rest) if is_measured else None
+        stored.append(Statement(OTHERS, calls, rows, variance=sum(each.variance for each in rest)))
     return stored
 
 
@@ -64,6 +65,7 @@ def _masked(statement: Statement, masker: Masker) -> Statement:
         calls=round(statement.calls, 2),
         rows=None if statement.rows is None else round(statement.rows, 2),
         returned=round(statement.returned, 2),
+        variance=round(statement.variance, 2),
         is_read=is_read(statement.text),
         key=key_of(statement),
     )

@@ -27,6 +27,7 @@ class Ledger:
             self._statements.setdefault(key, Statement(key[0], 0.0, 0.0, is_nested=is_nested))
         statement, rows = self._statements[key], rows_visited(explained.root)
         statement.calls += weight
+        statement.variance += weight * (weight - 1)
         statement.rows = (statement.rows or 0.0) + rows * weight
         statement.returned += rows_returned(explained.root) * weight
         if rows > self._most_rows.get(key, -1.0):

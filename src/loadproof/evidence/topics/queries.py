@@ -21,6 +21,7 @@ class Statement(Struct, omit_defaults=True):
     calls: float
     rows: float | None = None  # Visited. None if that could not be measured.
     returned: float = 0.0  # Or changed.
+    variance: float = 0.0  # Of `calls`, where they were worked out from a sample.
     plan: list[str] = msgspec.field(default_factory=list)
     walk: Walk | None = None
     is_estimate: bool = False  # Its rows were worked out from the steps that SQLite took.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from _random import Random  # type: ignore[import-not-found]
+from _random import Random
 from _thread import RLock
 from typing import Any
 

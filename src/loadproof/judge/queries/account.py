@@ -1,5 +1,6 @@
 """A load's statements, set against its requests and shared out among its steps."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from loadproof.evidence.topics.queries import QueriesRecorded, QueriesWatched, S
 from loadproof.judge.tally import Tally
 
 _WELL_EXPLAINED = 0.8  # If the steps alone account for this share of a statement's calls, they get the rest too.
+_MARGIN_DEVIATIONS = 3
 _EDGE_SECONDS = 0.02
 _WIDEST_EDGE = 0.05
 
@@ -20,6 +22,7 @@ class Figure(NamedTuple):
     least: float
     most: float
     requests: int
+    margin: float  # How far off both may be, since only a sample of the statements was logged.
 
 
 @dataclass
@@ -67,7 +70,7 @@ class QueryAccount:
         requests = self.requests(steps)
         if not requests or not self.chosen(filters) or any(map(self.doubt, self.chosen(filters))):
             return None
-        least = most = 0.0
+        least = most = variance = 0.0
         for database, statement in self.statements(filters):
             if metric == "queries" and statement.is_nested:
                 continue
@@ -75,10 +78,12 @@ class QueryAccount:
             shares = self.shares(database, statement, of_rows=metric != "queries")
             own = 1.0 if requests == self.requests() else sum(shares.get(step, 0.0) for step in steps)
             least += total * own
+            variance += statement.variance * (total * own / max(statement.calls, 1)) ** 2
             most += total * min(1.0, own + max(0.0, 1 - sum(shares.values())))
+        margin = _MARGIN_DEVIATIONS * math.sqrt(variance) / requests
         if metric == "queries":
-            return Figure(self._snapped(least / requests), self._snapped(most / requests), requests)
-        return Figure(least / requests, most / requests, requests)
+            return Figure(self._snapped(least / requests), self._snapped(most / requests), requests, margin)
+        return Figure(least / requests, most / requests, requests, margin)
 
     def shares(self, database: str, statement: Statement, *, of_rows: bool = False) -> dict[int, float]:
         """What part of it each step is known to have caused. The traces only divide what the load itself did."""
@@ -94,7 +99,7 @@ class QueryAccount:
         if explained >= (_WELL_EXPLAINED if len(alone) == len(sent) else 1 - self._edge()):
             explained = 1.0
         rows = {step: each[1] * sent[step] for step, each in alone.items()}
-        parts = rows if of_rows and sum(rows.values()) else calls
+        parts = rows if of_rows and any(rows.values()) else calls
         return {step: explained * part / sum(parts.values()) for step, part in parts.items()}
 
     def _edge(self) -> float:

@@ -70,6 +70,9 @@ class QueriesAspect(Aspect):
         ):
             advice = "Run this step's journey by itself, under tests, and drop the filter"
             return Ruling("unknown", figure.least, f"{reason}: some statements could not be laid to a step. {advice}")
+        if figure.least - figure.margin < criterion.limit < figure.most + figure.margin and figure.margin:
+            doubt = f"give or take {show(figure.margin, 'count')}, since only a sample was logged"
+            return Ruling("unknown", figure.least, f"{reason}, {doubt}. Leave the limit some room, or lower the rate")
         if holds == criterion.is_ceiling and criterion.metric == "rows_scanned" and self._unmeasured(filters):
             return Ruling("unknown", figure.least, f"at least {reason}: some statements could not be measured")
         return Ruling("pass" if holds else "fail", figure.least, reason)
