@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from loadproof.language.problems import no_such
-from loadproof.language.units import Unit, parse_figure, parse_seconds
+from loadproof.language.units import Unit, parse_figure, parse_seconds, parse_signed_share
 
 _OPERATORS: dict[str, Callable[[float, float], bool]] = {
     "<": operator.lt,
@@ -34,6 +34,7 @@ class Metric:
     unit: Unit
     filters: tuple[str, ...] = ()
     may_be_share: bool = False  # A count of requests, which can also be limited in %.
+    is_signed: bool = False  # A share that can be negative, such as a change.
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,8 @@ def parse_criterion(text: str, metrics: Mapping[str, Metric]) -> Criterion:
         raise ValueError(f'"{sign}" is not an operator. Use one of {" ".join(_OPERATORS)}.')
     if metric.unit == "ms" and sign in ("==", "!="):
         raise ValueError(f"a measured time is never exact, so {sign} cannot judge it. Use < or >.")
+    if metric.is_signed and sign in ("==", "!="):
+        raise ValueError(f"a measured change is never exact, so {sign} cannot judge it. Use < or >.")
     value, _, span = shape["value"].partition(" for ")
     unit: Unit = "fraction" if metric.may_be_share and value.strip().endswith("%") else metric.unit
     return Criterion(
@@ -83,7 +86,7 @@ def parse_criterion(text: str, metrics: Mapping[str, Metric]) -> Criterion:
         metric=name,
         filters=_parse_filters(shape["filters"] or "", name, metric),
         operator=sign,
-        limit=parse_figure(value, unit),
+        limit=parse_signed_share(value) if metric.is_signed else parse_figure(value, unit),
         unit=unit,
         for_seconds=parse_seconds(span) if span else None,
     )

@@ -56,6 +56,16 @@ def parse_share(text: str) -> float:
     return float(_zero(text, "share", "%", "1% or 0.1%"))
 
 
+def parse_signed_share(text: str) -> float:
+    """A change as a fraction of 1, from `-20%` or `+5%`."""
+    match = re.fullmatch(rf"([-+\N{{MINUS SIGN}}]?) *({_NUMBER}) *(%?)", text.strip())
+    if not match:
+        raise ValueError(f'"{text.strip()[:80]}" is not a change. Write it like 10% or -20%.')
+    if _exact(match[2]) and not match[3]:
+        raise ValueError(f'"{match[0]}" needs a unit, such as {match[0]}%. A change looks like 10% or -20%.')
+    return float(_exact(match[2]) / (100 if match[1] in ("", "+") else -100))
+
+
 def parse_figure(text: str, unit: Unit) -> float:
     """A quantity in the unit that results use."""
     match unit:
@@ -94,6 +104,12 @@ def show(value: float | None, unit: Unit) -> str:
             return f"{_rounded(value * 100)}%"
         case "count":
             return _rounded(value)
+
+
+def show_change(share: float) -> str:
+    """A share with its sign, to a tenth of a percent."""
+    percent = round(share * 100, 1)
+    return f"{'+' * (percent > 0)}{_rounded(percent)}%" if percent else "0%"
 
 
 def show_seconds(seconds: float) -> str:

@@ -1,0 +1,45 @@
+"""What a comparison's plan must have."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from loadproof.language.criteria import parse_criterion
+from loadproof.modes.compare.measure import CHANGE, COMPARE_METRICS, parse_measure
+from loadproof.modes.load.checks import check_criteria
+from loadproof.plan.tree import Flaw
+
+if TYPE_CHECKING:
+    from loadproof.modes.catalog import Plan
+
+_OF_THE_WHOLE = ("compare", "tests", "repeats", "grade", "accept", "waive")
+
+
+def check(plan: "Plan") -> Iterator[Flaw]:
+    assert plan.compare is not None
+    if plan.load is None:
+        yield Flaw(("load",), 'it is missing. Say what each run sends: "load: {rate: 50/s, duration: 10s}".')
+    yield from check_criteria(plan, COMPARE_METRICS)
+    for key in _OF_THE_WHOLE:
+        if key in plan.compare.baseline:
+            yield Flaw(("compare", "baseline", key), "this is of the whole comparison, not of one side. Move it up.")
+    for section in ("require", "provisional"):
+        for index, text in enumerate(getattr(plan, section)):
+            with suppress(ValueError):  # It has been reported.
+                criterion = parse_criterion(text, COMPARE_METRICS)
+                if criterion.metric == CHANGE and criterion.limit <= -1:
+                    yield Flaw((section, index), "a figure cannot fall by 100% or more. Twice as fast is -50%.")
+    yield from _check_metric(plan, plan.compare.metric)
+
+
+def _check_metric(plan: "Plan", text: str) -> Iterator[Flaw]:
+    """It must name what exists, just as a criterion on it would have to."""
+    try:
+        parse_measure(text)
+    except ValueError as error:
+        yield Flaw(("compare", "metric"), str(error))
+        return
+    alone = plan.model_copy(update={"require": (f"{text} < 0",), "provisional": (), "healthy": (), "abort_if": ()})
+    for flaw in check_criteria(alone, COMPARE_METRICS):
+        if flaw.keys == ("require", 0):
+            yield flaw._replace(keys=("compare", "metric"))

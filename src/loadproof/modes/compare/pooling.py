@@ -1,0 +1,80 @@
+"""A side's runs as one judgement. The worst outcome of any run counts, and each figure is their median."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import median
+from typing import TypeVar, get_args
+
+from msgspec.structs import replace
+
+from loadproof.evidence.result import Breakdown, CriterionResult, ErrorGroup, Figures, Finding, Gate, Redirect, Severity
+from loadproof.judge.metrics import tidy
+from loadproof.modes.compare.samples import Sample
+from loadproof.modes.mode import Judgement
+
+Ruled = TypeVar("Ruled", CriterionResult, Gate)
+
+_WORST_FIRST = ("fail", "unknown", "pass")
+
+
+def pooled(samples: Sequence[Sample]) -> Judgement:
+    judgements = [each.judgement for each in samples]
+    parts: defaultdict[tuple[tuple[str, str], ...], list[Figures]] = defaultdict(list)
+    for part in (part for each in judgements for part in each.breakdown):
+        parts[tuple(part.filters.items())].append(part.metrics)
+    redirects: Counter[tuple[str, int, str]] = Counter()
+    for redirect in (redirect for each in judgements for redirect in each.redirects):
+        redirects[redirect.step, redirect.status, redirect.destination] += redirect.count
+    return Judgement(
+        subject=judgements[0].subject if judgements else "",
+        criteria=_worst((own.text, each.label, own) for each in samples for own in each.judgement.criteria),
+        gates=_worst((own.name, each.label, own) for each in samples for own in each.judgement.gates),
+        metrics=_medians([each.metrics for each in judgements]),
+        breakdown=[Breakdown(dict(filters), _medians(figures)) for filters, figures in parts.items()],
+        errors=_errors(judgements),
+        redirects=[Redirect(*key, count) for key, count in redirects.most_common()],
+        faults=judgements[-1].faults if judgements else [],
+        findings=_findings(samples),
+        not_tested=judgements[-1].not_tested if judgements else [],
+    )
+
+
+def _worst(rulings: Iterable[tuple[str, str, Ruled]]) -> list[Ruled]:
+    by_name: defaultdict[str, list[tuple[str, Ruled]]] = defaultdict(list)
+    for name, label, ruling in rulings:
+        by_name[name].append((label, ruling))
+    chosen = []
+    for runs in by_name.values():
+        label, worst = min(runs, key=lambda run: _WORST_FIRST.index(run[1].outcome))
+        alike = sum(ruling.outcome == worst.outcome for _, ruling in runs)
+        where = f"in {alike} of {len(runs)} runs; " * (len(runs) > 1)
+        chosen.append(replace(worst, reason=f"{where}{label}: {worst.reason}"))
+    return chosen
+
+
+def _medians(runs: Sequence[Figures]) -> Figures:
+    """A figure that one run lacks is unknown."""
+    figures: Figures = {}
+    for name in dict.fromkeys(name for run in runs for name in run):
+        known = [figure for run in runs if (figure := run.get(name)) is not None]
+        figures[name] = tidy(median(known)) if len(known) == len(runs) else None
+    return figures
+
+
+def _errors(judgements: Sequence[Judgement]) -> list[ErrorGroup]:
+    groups: dict[tuple[str, str, str], ErrorGroup] = {}
+    for error in (error for each in judgements for error in each.errors):
+        known = groups.get(key := (error.step, error.ending, error.cause))
+        groups[key] = replace(known, count=known.count + error.count) if known else error
+    return sorted(groups.values(), key=lambda group: -group.count)
+
+
+def _findings(samples: Sequence[Sample]) -> list[Finding]:
+    by_id: defaultdict[str, list[Finding]] = defaultdict(list)
+    for finding in (finding for each in samples for finding in each.judgement.findings):
+        by_id[finding.id].append(finding)
+    findings = []
+    for sightings in by_id.values():
+        worst = min(sightings, key=lambda each: get_args(Severity).index(each.severity))
+        findings.append(replace(worst, title=f"{worst.title} (in {len(sightings)} of {len(samples)} runs)"))
+    return findings
