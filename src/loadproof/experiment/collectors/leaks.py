@@ -1,5 +1,0 @@
-from loadproof.experiment.collectors.collector import Collector
-
-
-class LeaksCollector(Collector):
-    pass

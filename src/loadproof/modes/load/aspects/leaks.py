@@ -1,5 +1,0 @@
-from loadproof.modes.load.aspects.aspect import Aspect
-
-
-class LeaksAspect(Aspect):
-    pass
