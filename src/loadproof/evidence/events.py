@@ -69,7 +69,7 @@ class LoadPlanned(Record):
 
 
 class Progress(Record):
-    """A line for whoever watches the run. Nothing is judged by it."""
+    """A line for whoever watches the run. It is not stored."""
 
     text: str
 

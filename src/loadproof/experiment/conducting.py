@@ -97,7 +97,17 @@ async def conduct(
 
     `values` are added to those that templates find under `run`.
     """
-    stand = Stand(context, Loading(plan, abort_if, context, label))
+    return await on_fresh_rig(plan, Loading(plan, abort_if, context, label), context, values, then)
+
+
+async def on_fresh_rig(
+    plan: SharedSections,
+    first: Loading,
+    context: Context,
+    values: Mapping[str, object] | None = None,
+    then: Sequel | None = None,
+) -> bool:
+    stand = Stand(context, first)
     try:
         async with fresh_rig(
             plan,

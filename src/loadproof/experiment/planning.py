@@ -5,7 +5,6 @@ from loadproof.experiment.context import Context
 from loadproof.experiment.schedule import planned_faults
 from loadproof.experiment.shape import cores, stages_of, worker_count
 from loadproof.plan.sections import SharedSections
-from loadproof.plan.steps import Step
 
 
 def planned_load(plan: SharedSections, context: Context, label: str) -> events.LoadPlanned:
@@ -19,7 +18,7 @@ def planned_load(plan: SharedSections, context: Context, label: str) -> events.L
             events.StepName(
                 name,
                 step.label if step.name else context.masker.line(step.label),
-                _checks_body(step),
+                step.checks_body,
                 journey.weight > 0,
             )
             for name, journey in plan.journeys.items()
@@ -34,7 +33,3 @@ def planned_load(plan: SharedSections, context: Context, label: str) -> events.L
         label=label,
         shape=plan.load.shape,
     )
-
-
-def _checks_body(step: Step) -> bool:
-    return bool(step.expect.values or step.expect.has or step.expect.contains or step.save)

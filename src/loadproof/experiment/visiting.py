@@ -2,14 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from loadproof.evidence import events
 from loadproof.experiment.collectors.collector import Collector
-from loadproof.experiment.conducting import Stand
-from loadproof.experiment.context import Context, first_of
+from loadproof.experiment.conducting import on_fresh_rig
+from loadproof.experiment.context import Context
 from loadproof.experiment.loading import Loading
 from loadproof.plan.sections import SharedSections
-from loadproof.rig.commands import BlockedError
-from loadproof.rig.rig import Rig, fresh_rig
+from loadproof.rig.rig import Rig
 
 Work = Callable[[Rig, Sequence[Collector]], Awaitable[None]]
 
@@ -27,16 +25,4 @@ class _Visit(Loading):
 
 async def visit(plan: SharedSections, context: Context, work: Work) -> None:
     """Await `work` once every service is ready. The evidence begins with a LoadPlanned, which names the steps."""
-    stand = Stand(context, _Visit(plan, context, work))
-    try:
-        async with fresh_rig(
-            plan,
-            folder=context.plan_folder,
-            run_folder=context.run_folder,
-            run_values={"id": context.run_id, "seed": context.seed},
-            masker=context.masker,
-            emit=stand.emit,
-        ) as stand.rig:
-            await first_of(stand.run(None), stand.rig.keep_watch())
-    except BlockedError as error:
-        stand.emit(events.Blocked(reason=context.masker.line(str(error), 1000), log_tail=error.log_tail))
+    await on_fresh_rig(plan, _Visit(plan, context, work), context)

@@ -85,7 +85,9 @@ def _repeated(runs: Sequence[Run], repeats: int) -> tuple[bool, str]:
 
 
 def _limits_enforced(runs: Sequence[Run]) -> tuple[bool, str]:
-    if not runs or not all(run.coverage.processes for run in runs):
+    if not runs:
+        return False, "there is no load"
+    if not all(run.coverage.processes for run in runs):
         return False, "limits hold only for services that the run starts, and it starts none. Add services"
     processes = [each for run in runs for each in run.coverage.processes.items()]
     if free := _listed(name for name, limits in processes if not (limits and limits.memory_bytes and limits.cpus)):

@@ -95,7 +95,8 @@ async def _record(
     with folder.recording() as write:
 
         def emit(event: events.Event) -> None:
-            write(event)
+            if not isinstance(event, events.Progress):
+                write(event)
             observer(event)
 
         emit(_terms(plan, manifest.name, masker))
