@@ -68,8 +68,8 @@ def test_a_descriptor_leak_that_has_reached_its_limit_is_not_taken_for_flat(load
     assert (ran.criterion(COUNTS[0])["outcome"], leaks_of(ran).get("fd-leak")) == ("fail", "high"), ran
 
 
-def test_a_worker_that_is_recycled_does_not_hide_its_leak(loadproof):
-    plan = plan_with("/leak?size=4096", seconds=6, service={"run": [*HOARDER, "900"]}, require=[LIMIT, "errors < 5%"])
+def test_a_worker_that_is_recycled_within_a_second_does_not_hide_its_leak(loadproof):
+    plan = plan_with("/leak?size=4096", seconds=6, service={"run": [*HOARDER, "300"]}, require=[LIMIT, "errors < 50%"])
     ran = loadproof.run(plan).ended(3)
     assert "Switch off the recycling of workers" in ran.criterion(LIMIT)["reason"]
 

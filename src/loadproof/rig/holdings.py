@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from loadproof.evidence.topics.leaks import Held, Moment, TreeDescribed
+from loadproof.rig.family import oldest_first
 from loadproof.rig.processes import Identity, identify
 from loadproof.rig.usage import Root
 
@@ -25,6 +26,10 @@ class _Life:
     first_seen: float
     last_seen: float
 
+    @property
+    def seconds(self) -> float:
+        return self.last_seen - self.first_seen
+
 
 class Tree:
     """One service's or watched process's, through all its restarts."""
@@ -33,7 +38,7 @@ class Tree:
         self._name = name
         self._lives: dict[Identity, _Life] = {}
         self._generation = self._brief = 0
-        self._is_new = True
+        self._staff = 0  # How many processes it had when it was first read.
 
     def read(self, root: Root | None, moment: Moment, now: float, zero: float) -> Held | None:
         """Nothing while it is down."""
@@ -60,13 +65,15 @@ class Tree:
         return TreeDescribed(service=self._name, runtime=next(runtimes, ""), brief_processes=self._brief)
 
     def _follow(self, alive: set[Identity], now: float) -> None:
-        ended = [self._lives.pop(identity) for identity in self._lives.keys() - alive]
-        lasted = sum(life.last_seen - life.first_seen >= LASTING_SECONDS for life in ended)
-        self._generation += bool(lasted or (ended and not self._lives))
-        self._brief += len(ended) - lasted
+        """A process that has taken the place of one of the first is a worker too, however soon it ends."""
+        self._staff = self._staff or len(alive)
+        staff = oldest_first(set(self._lives))[: self._staff]
+        ended = {identity: self._lives.pop(identity) for identity in self._lives.keys() - alive}
+        workers = sum(each in staff or life.seconds >= LASTING_SECONDS for each, life in ended.items())
+        self._generation += bool(workers)
+        self._brief += len(ended) - workers
         for identity in alive:
-            self._lives.setdefault(identity, _Life(now - LASTING_SECONDS * self._is_new, now)).last_seen = now
-        self._is_new = False
+            self._lives.setdefault(identity, _Life(now, now)).last_seen = now
 
 
 def _members(root: Root) -> list[psutil.Process]:

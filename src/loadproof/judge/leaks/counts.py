@@ -16,12 +16,15 @@ from loadproof.language.units import show
 LEAST_COUNT = 10
 _KEPT_SHARE = 0.8
 _BURST = 3  # Times the usual rise.
+_LEAD = 4  # Readings.
 
 
 def creep_of(trend: Trend) -> float:
     """Its growth in the second half, without the bursts in which a stall opens connections."""
-    usual = max(median(trend.late_rises), 1)
-    return sum(rise for rise in trend.late_rises if rise <= usual * _BURST)
+    rises = trend.late_rises
+    burst = max(median(rises), 1) * _BURST
+    # Just before a burst the floor has no later reading to go by, and so follows the noise.
+    return sum(rise for index, rise in enumerate(rises) if max(rises[index : index + _LEAD]) <= burst)
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,8 @@ class CountGrowth:
         """From rest to rest."""
         before, idle = self.case.at_rest("before"), self.case.at_rest("idle")
         first = getattr(before, self.resource, None)
-        return round(getattr(idle, self.resource) - (self.load.first if first is None else first))
+        gained: float = getattr(idle, self.resource) - (self.load.first if first is None else first)
+        return round(gained)
 
     @property
     def _is_spent(self) -> bool:
@@ -136,4 +140,4 @@ class CountGrowth:
 def count_growth(case: Case, resource: Resource, process_limit: int | None) -> CountGrowth | None:
     is_readable = all(getattr(each, resource) is not None for each in case.samples if each.moment.startswith("idle"))
     load = case.under_load(resource) if is_readable else None
-    return load and CountGrowth(case, resource, load, case.under_replay(resource), process_limit)
+    return CountGrowth(case, resource, load, case.under_replay(resource), process_limit) if load else None

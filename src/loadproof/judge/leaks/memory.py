@@ -172,4 +172,4 @@ class MemoryGrowth:
 
 def memory_growth(case: Case) -> MemoryGrowth | None:
     load = case.under_load("memory")
-    return load and MemoryGrowth(case, load, case.under_replay("memory"))
+    return MemoryGrowth(case, load, case.under_replay("memory")) if load else None

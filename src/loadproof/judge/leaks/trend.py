@@ -134,7 +134,7 @@ def _longest_tooth(falls: Sequence[_Fall]) -> int:
 
 
 def _floor(readings: Sequence[Reading], reach: int) -> list[Reading]:
-    """Under each reading. It rises to the next one that lasts over at most `reach` readings, as from trough to trough."""
+    """Under each reading. It takes at most `reach` readings to rise, as it does from one trough to the next."""
     lasting = [len(readings) - 1]
     for index in reversed(range(len(readings) - 1)):
         if readings[index].amount <= readings[lasting[-1]].amount:

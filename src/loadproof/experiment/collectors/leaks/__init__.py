@@ -11,20 +11,25 @@ from loadproof.experiment.collectors.leaks.sampling import Sampler
 from loadproof.experiment.context import first_of
 from loadproof.experiment.planning import planned_load
 from loadproof.judge.leaks.need import needs_of, replay_seconds
+from loadproof.language.criteria import Metric, parse_criterion
 from loadproof.language.units import show_seconds
 from loadproof.plan.leaks import LEAK_METRICS, Leaks, metrics_named
 from loadproof.plan.sections import SharedSections
 from loadproof.rig.commands import BlockedError
 from loadproof.rig.machine import memory_room
 
+_DESCRIPTORS = {"fd_leak": Metric("count", ("service",))}
+
 
 class LeaksCollector(Collector):
     _sampler: Sampler | None = None
 
     async def ready(self) -> None:
-        plan = self.stand.rig.plan
-        for held in Sampler(self.stand.rig, self.stand.emit).read("before", 0) if "fd_leak" in _asked(plan) else ():
-            if held.descriptors is None:
+        rig = self.stand.rig
+        texts = [text for text in (*rig.plan.required, *rig.plan.healthy) if "fd_leak" in metrics_named([text])]
+        named = {parse_criterion(text, _DESCRIPTORS).filters.get("service") for text in texts}
+        for held in Sampler(rig, self.stand.emit).read("before", 0) if named else ():
+            if held.descriptors is None and named & {None, held.service}:
                 raise BlockedError(
                     f"fd_leak cannot be measured: the descriptors of {held.service} may not be read. "
                     "Run loadproof as the user that it runs as, or as root."

@@ -63,7 +63,7 @@ class Suspect:
 
     def coverage(self, limit_bytes: float) -> float | None:
         """What a leak at this limit would have come to, over the tree's size."""
-        return self.memory and limit_bytes * self.case.requests / max(self.memory.load.last, 1)
+        return limit_bytes * self.case.requests / max(self.memory.load.last, 1) if self.memory else None
 
     @property
     def seconds_left(self) -> float | None:
@@ -75,9 +75,9 @@ class Suspect:
     def figures(self, limit_bytes: float) -> Figures:
         memory, seconds = self.memory, self.seconds_left
         return {
-            MEMORY: memory and tidy(memory.rate),
-            **{metric: growth and growth.kept for metric, growth in self.counts.items()},
-            "smallest_leak": memory and tidy(memory.smallest_visible),
+            MEMORY: tidy(memory.rate) if memory else None,
+            **{metric: growth.kept if growth else None for metric, growth in self.counts.items()},
+            "smallest_leak": tidy(memory.smallest_visible) if memory else None,
             "time_to_limit": None if seconds is None else tidy(seconds * 1000),
             "leak_coverage": tidy(self.coverage(limit_bytes)),
         }
