@@ -203,7 +203,7 @@ def test_simple_checks_lengths_and_generated_columns_are_kept(bed):
             arrival DATE NOT NULL CHECK (arrival >= '2030-01-01'),
             opened TIMESTAMP NOT NULL, closed TIMESTAMP NOT NULL,
             double_room INTEGER GENERATED ALWAYS AS (room * 2) STORED,
-            CONSTRAINT in_order CHECK (opened < closed));
+            CONSTRAINT in_order CHECK (opened < closed), CHECK (state = 'held' OR closed IS NOT NULL));
         CREATE TABLE follows (
             fan INTEGER REFERENCES stays, star INTEGER REFERENCES stays, PRIMARY KEY (fan, star), CHECK (fan <> star));
         CREATE TABLE ticks (note TEXT DEFAULT 'x');
@@ -341,6 +341,15 @@ def test_an_unknown_type_is_named_before_anything_is_written(postgres):
     assert "places.spot is of the type point" in refusal(postgres, 10)
     assert postgres.one("SELECT count(*) FROM a") == 0
     assert postgres.seed(columns("places", spot="({{row}},1)"))["places"] == 50
+
+
+def test_a_database_that_fails_is_not_blamed_on_a_value(postgres):
+    postgres.make("""
+        CREATE TABLE a (n int);
+        CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NEW; END';
+        CREATE TRIGGER die BEFORE INSERT ON a FOR EACH ROW EXECUTE FUNCTION die()""")
+    assert "writing to a failed (" in refusal(postgres, 10)
 
 
 def make_endless(bed):

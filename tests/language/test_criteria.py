@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loadproof.judge.metrics import METRICS
-from loadproof.language.criteria import parse_criterion, quantile_of
+from loadproof.language.criteria import Metric, parse_criterion, quantile_of
 
 
 def parse(text):
@@ -66,3 +66,12 @@ def test_any_text_is_a_criterion_or_a_clear_error(pieces):
         assert parse("".join(pieces)).limit >= 0
     except ValueError as error:
         assert str(error).endswith(".")
+
+
+def test_only_a_signed_metric_takes_a_negative_limit():
+    signed = {"change": Metric("fraction", is_signed=True)}
+    assert [parse_criterion(text, signed).limit for text in ("change < -20%", "change<-20%")] == [-0.2, -0.2]
+    with pytest.raises(ValueError, match="never exact"):
+        parse_criterion("change == 0", signed)
+    with pytest.raises(ValueError, match="not a share"):
+        parse("errors < -1%")

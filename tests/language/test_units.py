@@ -2,7 +2,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loadproof.language.units import exact_text, parse_bytes, parse_figure, parse_rate, parse_seconds, parse_share, show
+from loadproof.language.units import (
+    exact_text,
+    parse_bytes,
+    parse_figure,
+    parse_rate,
+    parse_seconds,
+    parse_share,
+    parse_signed_share,
+    show,
+    show_change,
+)
 
 
 @pytest.mark.parametrize(
@@ -62,3 +72,22 @@ def test_any_text_is_a_quantity_or_a_message_that_quotes_it(text, unit):
         assert parse_figure(text, unit) >= 0
     except ValueError as error:
         assert text.strip() in str(error)
+
+
+@pytest.mark.parametrize(
+    ("text", "share"), [("-20%", -0.2), ("\N{MINUS SIGN} 0.5 %", -0.005), ("+5%", 0.05), ("130%", 1.3), ("0", 0)]
+)
+def test_a_change_has_a_sign(text, share):
+    assert parse_signed_share(text) == share
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("-20", "such as -20%"), ("--5%", "not a change"), ("5ms", "not a change")]
+)
+def test_a_mistaken_change_is_named(text, message):
+    with pytest.raises(ValueError, match=message):
+        parse_signed_share(text)
+
+
+def test_a_change_is_shown_with_its_sign():
+    assert list(map(show_change, (0.3012, -0.97, -0.0004, 12.5))) == ["+30.1%", "-97%", "0%", "+1,250%"]

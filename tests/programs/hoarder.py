@@ -31,14 +31,6 @@ def cache(size, most, key):
         entries.popitem(last=False)
 
 
-def garbage(size, every, lost=0):
-    """Each piece is large enough to go back to the system when it is freed."""
-    entries[len(entries)] = os.urandom(int(size))
-    kept.append(os.urandom(int(lost)))
-    if len(entries) >= int(every):
-        entries.clear()
-
-
 def descriptor(most, key=None):
     if len(kept) < int(most):
         kept.append(os.open(os.devnull, os.O_RDONLY))
@@ -59,7 +51,7 @@ def child(reaped):
         os.waitpid(pid, 0)
 
 
-ROUTES = {each.__name__: each for each in (nothing, leak, cache, garbage, descriptor, open_files, thread, child)}
+ROUTES = {each.__name__: each for each in (nothing, leak, cache, descriptor, open_files, thread, child)}
 
 
 class Connection(asyncio.Protocol):

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from loadproof.cli.proxy import proxy
+from loadproof.cli.stored import compare, history
 
 Command = Callable[..., None]
 
@@ -110,6 +111,10 @@ def report(run: str | None, out: Path | None, as_json: bool) -> None:
     from loadproof.cli.actions import report_run
 
     sys.exit(report_run(run, out, as_json))
+
+
+main.add_command(compare)
+main.add_command(history)
 
 
 @main.command()

@@ -5,21 +5,21 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from io import TextIOWrapper
 from pathlib import Path
 
 import click
 
+from loadproof.cli.output import standard_output
 from loadproof.evidence.display import Account
-from loadproof.evidence.folder import DEFAULT_STORE, RunFolder, numbered_runs
+from loadproof.evidence.folder import DEFAULT_STORE, RunFolder
 from loadproof.evidence.result import EXIT_CODES
 from loadproof.evidence.secrets import Masker
 from loadproof.experiment.schedule import timeline_lines
-from loadproof.language.problems import PlanError, Problem, no_such
+from loadproof.history.naming import find_run
+from loadproof.language.problems import PlanError, Problem
 from loadproof.plan.parsing import read_document
 from loadproof.plan.tree import Document
 from loadproof.plan.writing import plan_text, plan_values
-from loadproof.report.console import discard
 from loadproof.report.live import LiveView
 from loadproof.report.terminal import print_summary
 from loadproof.runner.accounts import publish
@@ -73,37 +73,17 @@ def _timeline(checked: Checked, masker: Masker | None) -> str:
 
 
 def report_run(name: str | None, out: Path | None, as_json: bool) -> int:
-    folder = RunFolder(_find_run(name, out or DEFAULT_STORE))
+    folder = RunFolder(find_run(name, out or DEFAULT_STORE))
     if folder.is_running():
         raise PlanError([Problem(str(folder.path), None, "", "this run is still going on. Wait for it, or stop it.")])
     account = publish(folder)
     return _show(account, as_json, EXIT_CODES[account.result.verdict])
 
 
-def _find_run(name: str | None, store: Path) -> Path:
-    if name and Path(name).exists():
-        return Path(name) if Path(name).is_dir() else Path(name).parent
-    runs = numbered_runs(store)
-    if name is None and runs:
-        return runs[max(runs)]
-    if name and name.isdecimal() and int(name[:18]) in runs:
-        return runs[int(name[:18])]
-    if name and (store / name).is_dir():
-        return store / name
-    latest = [runs[number].name for number in sorted(runs, reverse=True)]
-    message = no_such("run", name, latest) if name else "there are no runs yet."
-    raise PlanError([Problem(str(store), None, "", f"{message} Name a run's folder, or its store with --out.")])
-
-
 def _show(account: Account, as_json: bool, exit_code: int) -> int:
-    try:
+    with standard_output() as file:
         if as_json:
-            sys.stdout.buffer.write(account.result.to_json().encode())
+            file.buffer.write(account.result.to_json().encode())
         else:
-            if isinstance(sys.stdout, TextIOWrapper):
-                sys.stdout.reconfigure(errors="backslashreplace")
-            print_summary(account, sys.stdout, exit_code)
-        sys.stdout.flush()
-    except BrokenPipeError:  # The reader has left, as `head` does. The verdict stands.
-        discard(sys.stdout.fileno())
+            print_summary(account, file, exit_code)
     return exit_code

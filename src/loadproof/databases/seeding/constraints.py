@@ -68,11 +68,11 @@ class _Reader:
             yield from self._compare(node.this, _OPERATORS[type(node)], node.expression)
         elif _is_call(node, "json_valid") and (column := self._column(node.expressions[0])):
             column.kind = "json"
-        elif isinstance(node, exp.Not) and _is_null_test(node.this) and (column := self._column(_bare(node.this).this)):
-            column.is_nullable = False
 
     def _read_alternatives(self, parts: list[Any]) -> Iterator[Comparison]:
         """Several values of one column are a list. Otherwise it is enough to meet the first."""
+        if any(map(_is_presence_test, parts)):  # The seeder leaves few columns NULL, so that one is met.
+            return
         parts = [part for part in parts if not _is_null_test(part)]
         memberships = [membership for part in parts if (membership := self._membership(part))]
         if parts and len(memberships) == len(parts) and len({column.name for column, _ in memberships}) == 1:
@@ -88,7 +88,7 @@ class _Reader:
             items = _bare(right.this).expressions if isinstance(right, exp.Any) else [right]
         else:
             return None
-        values = [value for item in items if (value := self._literal(item)) is not None]
+        values: list[Value] = [value for item in items if (value := self._literal(item)) is not None]
         return (column, values) if values and (column := self._column(node.this)) else None
 
     def _compare(self, left: Any, operator: str, right: Any) -> Iterator[Comparison]:
@@ -134,7 +134,14 @@ def _bare(node: Any) -> Any:
 
 def _is_null_test(node: Any) -> bool:
     node = _bare(node)
-    return isinstance(node, exp.Is) and isinstance(node.expression, exp.Null) and not node.args.get("negate")
+    return isinstance(node, exp.Is) and isinstance(node.expression, exp.Null)
+
+
+def _is_presence_test(node: Any) -> bool:
+    """sqlglot reads IS NOT NULL in one of two ways, by dialect."""
+    if isinstance(node, exp.Not):
+        return _is_null_test(node.this)
+    return _is_null_test(node) and bool(node.args.get("negate"))
 
 
 def _is_call(node: Any, name: str) -> bool:

@@ -129,10 +129,16 @@ class _Filling:
     def _refused(self, table: Table, error: Exception) -> SeedError:
         self._access.heed_stop()
         reason, columns = self._store.explain(table, error)
+        leave_out = f'leave the table out with "{table.name}: 0" under seed.tables'
+        driver = self._access.connection
+        if not isinstance(error, driver.IntegrityError | driver.DataError):
+            return SeedError(
+                f"writing to {table.name} failed ({reason}). Check its triggers, the free disk, "
+                f"and the database's limits and privileges; or {leave_out}."
+            )
         place = table.place(columns) if columns else table.name
         return SeedError(
-            f"{place} refused a row ({reason}). Give it values that fit under {table.key(columns)}, "
-            f'or leave the table out with "{table.name}: 0" under seed.tables.'
+            f"{place} refused a row ({reason}). Give it values that fit under {table.key(columns)}, or {leave_out}."
         )
 
 

@@ -181,10 +181,12 @@ def _steps(column: Column) -> Fraction:
 
 
 def _allowed(column: Column) -> tuple[int, int]:
-    earliest = -1900 * _YEAR * _steps(column) if column.kind in ("date", "timestamp") else -_ENDLESS
-    lowest = max(earliest, -abs(column.high or _ENDLESS) * _steps(column)) if (column.high or 0) > 0 else earliest
-    low = math.ceil(lowest if column.low is None else column.low * _steps(column))
-    return low, _ENDLESS if column.high is None else math.floor(column.high * _steps(column))
+    high = _ENDLESS if column.high is None else math.floor(column.high * _steps(column))
+    if column.low is not None:
+        return math.ceil(column.low * _steps(column)), high
+    if column.kind in ("date", "timestamp"):
+        return math.ceil(-1900 * _YEAR * _steps(column)), high
+    return -high if high > 0 else -_ENDLESS, high  # A type that limits the digits limits them on both sides of 0.
 
 
 def _shown(column: Column) -> Callable[[int], Value]:

@@ -10,6 +10,7 @@ from loadproof.databases.counting import Listed, list_tables
 from loadproof.databases.seeding.constraints import narrow, sqlite_checks
 from loadproof.databases.seeding.schema import Column, Columns, Kind, Reference, SeedError, Table, Unique, Value
 
+_CACHE_KIB = 16_384
 # A declared type is free text. The first of these that it holds decides.
 _KINDS: tuple[tuple[str, Kind], ...] = (
     ("bool", "boolean"),
@@ -32,6 +33,7 @@ class SqliteStore:
         self._broken_before: dict[str, dict[int, int]] = {}
         access.query("PRAGMA foreign_keys = OFF")
         access.query("PRAGMA synchronous = OFF")
+        access.query(f"PRAGMA cache_size = -{_CACHE_KIB}")
 
     def read_schema(self) -> dict[str, Table]:
         tables = {listed.name: self._table(listed) for listed in list_tables(self._access)}
@@ -136,7 +138,7 @@ def _spelt(name: str, known: Mapping[str, object]) -> str:
 
 
 def _column(name: str, declared: str) -> Column:
-    kind = next((kind for words, kind in _KINDS if re.search(words, declared, re.I)), "text")
+    kind: Kind = next((kind for words, kind in _KINDS if re.search(words, declared, re.I)), "text")
     column = Column(name, kind, declared.lower())
     sizes = [int(number) for number in re.findall(r"\d+", declared.partition("(")[2])]
     if kind == "text" and sizes:

@@ -16,7 +16,8 @@ class SearchPlanned(Record):
     least: float
     most: float
     step_seconds: float
-    warmup_seconds: float
+    warmup_seconds: float  # Once for each rig.
+    lead_seconds: float  # Of each step, unmeasured, in which connections open and journeys reach their last request.
     repeats: int
     precision: float
     demand: float | None

@@ -161,7 +161,8 @@ class MemoryGrowth:
         if not case.tree or not case.tree.runtime:
             return None
         latest = replay or load
-        has_collected = case.seconds >= _PATIENT_SECONDS or min(load.teeth, latest.teeth) >= FEWEST_TEETH
+        seconds = case.seconds + (case.replayed.seconds if isinstance(case.replayed, Replayed) else 0)
+        has_collected = seconds >= _PATIENT_SECONDS or min(load.teeth, latest.teeth) >= FEWEST_TEETH
         if has_collected and latest.last >= 2 * load.first:
             return None
         return Doubt(

@@ -41,7 +41,7 @@ def figures_of(planned: SearchPlanned, bracket: Bracket, cold: Trial | None) -> 
 def in_words(planned: SearchPlanned, bracket: Bracket) -> str:
     low, high = (rung and show_level(rung.level, planned.closed) for rung in (bracket.low, bracket.high))
     if low:
-        return f"{low} holds, and {high} does not" if high else f"at least {low}"
+        return f"it holds at {low}, and not at {high}" if high else f"at least {low}"
     return f"under {high}" if high else "no data: no level could be judged"
 
 
@@ -61,7 +61,7 @@ def rule_on_bracket(criterion: Criterion, planned: SearchPlanned, bracket: Brack
         return Ruling("pass" if criterion.holds(least) else "fail", observed, reason)
     if high:
         advice = "Lower capacity.precision" if bracket.low else "Lower capacity.min"
-        return Ruling("unknown", observed, f"{reason}, and the limit lies within that. {advice}")
+        return Ruling("unknown", observed, f"{reason}: the criterion's limit lies within that. {advice}")
     return Ruling("unknown", observed, f"{reason}, and nothing higher could be tried" if bracket.low else reason)
 
 

@@ -35,6 +35,7 @@ def planned_search(plan: SharedSections, section: Capacity) -> SearchPlanned:
         most=most,
         step_seconds=section.step_duration,
         warmup_seconds=plan.load.warmup if plan.load else 0.0,
+        lead_seconds=_lead_seconds(plan, closed),
         repeats=section.repeats,
         precision=section.precision,
         demand=given.get("demand"),
@@ -42,6 +43,12 @@ def planned_search(plan: SharedSections, section: Capacity) -> SearchPlanned:
         rig_for_each_step=bool(plan.services) and draws_unique_data(plan),
         cores=cores(),
     )
+
+
+def _lead_seconds(plan: SharedSections, closed: bool) -> float:
+    within = max(sum(step.think[1] for step in each.steps if step.think) for each in plan.journeys.values())
+    between = plan.load.think[1] if closed and plan.load and plan.load.think else 0.0
+    return 1.0 + round(within + between)
 
 
 class Recording:

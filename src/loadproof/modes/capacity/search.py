@@ -16,7 +16,6 @@ from loadproof.modes.capacity.trials import Reading
 
 _MOST_STEPS = 50  # Besides the repeats.
 _COARSE = 0.25  # Enough precision where the bracket ends at loadproof's own limit.
-_LEAD_SECONDS = 1.0  # Of a step, unmeasured, in which its connections open.
 _LONGEST_STEP_SECONDS = 60.0  # Or four times the plan's, when a step is lengthened.
 _REST_SAMPLES = 10
 _PATIENCE_SECONDS = {True: 10, False: 60}  # For rests, by whether a fresh rig is to be had instead.
@@ -43,7 +42,7 @@ def search(planned: SearchPlanned) -> Generator[Order, Reading, str]:
     while (level := next_level(planned, bracket_of(steps))) is not None:
         if len(steps) >= _MOST_STEPS + planned.repeats:
             return f"{len(steps)} steps did not settle it"
-        calm = min((step for step in steps if step.outcome == "held"), key=lambda step: step.level, default=None)
+        calm = min(filter(_is_calm, steps), key=lambda step: step.level, default=None)
         if steps and not planned.rig_for_each_step:
             is_fresh = not (yield from _recover(planned, steps[-1], calm))
             if is_fresh and not planned.owns_services:
@@ -56,7 +55,7 @@ def search(planned: SearchPlanned) -> Generator[Order, Reading, str]:
                 return f"on a fresh rig at {show_level(calm.level, planned.closed)}, {warm.reason}"
             is_fresh, is_warm = False, True
         seconds = max(seconds, _lengthened(planned, [step for step in steps if step.level == level]))
-        warmup = _LEAD_SECONDS if is_warm else max(planned.warmup_seconds, _LEAD_SECONDS)
+        warmup = planned.lead_seconds if is_warm else max(planned.warmup_seconds, planned.lead_seconds)
         steps.append((yield Order("step", level, seconds, warmup, is_fresh)))
         is_fresh, is_warm = False, True
     return ""
@@ -110,11 +109,15 @@ def _lengthened(planned: SearchPlanned, earlier: Sequence[Reading]) -> float:
     return float(math.ceil(min(wanted, max(_LONGEST_STEP_SECONDS, 4 * planned.step_seconds))))
 
 
+def _is_calm(step: Reading) -> bool:
+    return step.outcome == "held" or (step.outcome == "unclear" and not step.left_requests)
+
+
 def _recover(planned: SearchPlanned, last: Reading, calm: Reading | None) -> Generator[Order, Reading, bool]:
     """Whether the rig is fit for another step. What a step left undone must not be held against the next."""
     if last.has_died:
         return False
-    if last.outcome == "held" or (last.outcome == "unclear" and not last.left_requests):
+    if _is_calm(last):
         return True
     if calm is None:
         return not (last.left_requests and planned.owns_services)

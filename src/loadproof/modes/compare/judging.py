@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from loadproof.evidence.display import Remark, Remarks
 from loadproof.evidence.events import Event, Terms
-from loadproof.evidence.result import CriterionResult
 from loadproof.evidence.topics.compare import ComparisonPlanned, Side, SideBegan
 from loadproof.language.criteria import parse_criterion
 from loadproof.language.text import counted
@@ -51,8 +50,7 @@ class Pairs:
     def is_undecided(self) -> bool:
         """Whether only noise keeps it from an answer."""
         comparison = self._comparison()
-        ruled: list[CriterionResult] = list(rule_on_change(comparison, self._stated, self._accept))
-        outcomes = {each.outcome for each in ruled}
+        outcomes = {each.outcome for each in rule_on_change(comparison, self._stated, self._accept)}
         return not comparison.doubt and "unknown" in outcomes and "fail" not in outcomes
 
     def judgement(self) -> Judgement:

@@ -7,10 +7,11 @@ from typing import TypeVar, get_args
 
 from msgspec.structs import replace
 
-from loadproof.evidence.result import Breakdown, CriterionResult, ErrorGroup, Figures, Finding, Gate, Redirect, Severity
+from loadproof.evidence.result import Breakdown, CriterionResult, Figures, Finding, Gate, Redirect, Severity
 from loadproof.judge.metrics import tidy
 from loadproof.modes.compare.samples import Sample
 from loadproof.modes.mode import Judgement
+from loadproof.modes.pooling import pooled_errors
 
 Ruled = TypeVar("Ruled", CriterionResult, Gate)
 
@@ -31,7 +32,7 @@ def pooled(samples: Sequence[Sample]) -> Judgement:
         gates=_worst((own.name, each.label, own) for each in samples for own in each.judgement.gates),
         metrics=_medians([each.metrics for each in judgements]),
         breakdown=[Breakdown(dict(filters), _medians(figures)) for filters, figures in parts.items()],
-        errors=_errors(judgements),
+        errors=pooled_errors(error for each in judgements for error in each.errors),
         redirects=[Redirect(*key, count) for key, count in redirects.most_common()],
         faults=judgements[-1].faults if judgements else [],
         findings=_findings(samples),
@@ -59,14 +60,6 @@ def _medians(runs: Sequence[Figures]) -> Figures:
         known = [figure for run in runs if (figure := run.get(name)) is not None]
         figures[name] = tidy(median(known)) if len(known) == len(runs) else None
     return figures
-
-
-def _errors(judgements: Sequence[Judgement]) -> list[ErrorGroup]:
-    groups: dict[tuple[str, str, str], ErrorGroup] = {}
-    for error in (error for each in judgements for error in each.errors):
-        known = groups.get(key := (error.step, error.ending, error.cause))
-        groups[key] = replace(known, count=known.count + error.count) if known else error
-    return sorted(groups.values(), key=lambda group: -group.count)
 
 
 def _findings(samples: Sequence[Sample]) -> list[Finding]:

@@ -107,7 +107,7 @@ def _rule(criterion: Criterion, parts: Mapping[str, Scaling | None]) -> Ruling:
     """Unfiltered, it must hold for each step or service."""
     chosen = {name: each for name, each in parts.items() if name in (criterion.filters.values() or parts)}
     lacking = [name for name, each in chosen.items() if each is None and not chosen.get("")]
-    why = f"{', '.join(filter(None, lacking))} had too few good requests, or no figure, at some size"
+    why = f"at some size, there was too little to measure for {', '.join(filter(None, lacking)) or 'any request'}"
     found = _steepest_first(chosen.values())
     if not found:
         return Ruling("unknown", None, f"no data: {why if lacking else 'not every size was measured'}")
