@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import select
 import shutil
 import subprocess
 import sys
@@ -81,8 +82,9 @@ def _no_constant(name):
 
 
 class Ran:
-    def __init__(self, process, folder):
-        self.out, self.err = process.communicate(timeout=180)
+    def __init__(self, process, folder, heard=""):
+        self.out, rest = process.communicate(timeout=180)
+        self.err = heard + rest
         self.code = process.returncode
         assert "Traceback" not in self.err, self.err
         runs = sorted(folder.glob(".loadproof/runs/*"))
@@ -125,6 +127,7 @@ class Loadproof:
         self.env = os.environ | {"TMPDIR": str(self.temp), "TEST_MARK": self._mark}
         self.env.pop("FORCE_COLOR", None)
         self._started = []
+        self._heard = {}
 
     def __enter__(self):
         return self
@@ -176,7 +179,7 @@ class Loadproof:
         return self._started[-1]
 
     def finish(self, process):
-        return Ran(process, self.folder)
+        return Ran(process, self.folder, self._heard.get(process, b"").decode(errors="replace"))
 
     def __call__(self, *words, **options):
         return self.finish(self.start(*words, **options))
@@ -190,6 +193,20 @@ class Loadproof:
         self.write(plan)
         process = self.start("run", *words)
         self.await_evidence(until)
+        return process
+
+    def begin_saying(self, plan, text):
+        """Start a plan, and wait until its progress holds this text."""
+        self.write(plan)
+        process = self.start("run")
+        self._heard[process] = b""
+
+        def has_said():
+            if select.select([process.stderr], [], [], 0)[0]:
+                self._heard[process] += os.read(process.stderr.fileno(), 65536)
+            return text.encode() in self._heard[process]
+
+        wait_for(has_said)
         return process
 
     def await_evidence(self, text):

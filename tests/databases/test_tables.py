@@ -138,7 +138,7 @@ def test_a_missing_library_blocks_the_run_with_the_command_that_installs_it(load
 
 
 def test_ctrl_c_ends_a_long_seeding(loadproof):
-    process = loadproof.begin(shop(seed=10**9, small_tables=SMALL), until="shop: seeding orders")
+    process = loadproof.begin_saying(shop(seed=10**9, small_tables=SMALL), "shop: seeding orders")
     process.send_signal(signal.SIGINT)
     process.wait(30)
     assert loadproof.finish(process).ended(130).result["interrupted"]

@@ -31,7 +31,7 @@ def test_a_server_of_190_a_second_is_measured_within_a_tenth_though_it_looks_hea
     assert "latency was still climbing" in ran.out + ran.err
     assert "Throughput and latency" in (ran.folder / "report.html").read_text()
     result = ran.result
-    assert loadproof("report", ran.folder).result == result
+    assert loadproof("report").result == result
 
 
 @pytest.mark.parametrize(("way", "ran_out"), [("exit", "exit"), ("jam", "other"), ("hoard", "memory")])

@@ -104,7 +104,7 @@ def test_a_service_that_never_starts_holds(loadproof):
 
 
 def test_a_killed_run_holds_and_is_no_baseline(loadproof, release):
-    process = loadproof.begin(gate(release.url, "/a", every="1h"), until="round 1")
+    process = loadproof.begin_saying(gate(release.url, "/a", every="1h"), "round 1")
     process.send_signal(signal.SIGKILL)
     loadproof.finish(process)
     assert "was killed, or is still going on" in loadproof("run", "--set", "smoke.baseline=1").ended(2).err

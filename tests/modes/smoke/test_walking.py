@@ -71,7 +71,7 @@ def test_the_revision_can_be_a_header_or_the_whole_body_and_is_masked_if_it_is_f
 
 
 def test_a_synthetic_check_goes_on_past_a_bad_round_until_it_is_interrupted(loadproof, release):
-    process = loadproof.begin(gate(release.url, "/a?status=200,500,500,200", every="50ms"), until="round 4")
+    process = loadproof.begin_saying(gate(release.url, "/a?status=200,500,500,200", every="50ms"), "round 4")
     process.send_signal(signal.SIGINT)
     ran = loadproof.finish(process).ended(130)
     assert [line.split()[3] for line in ran.err.splitlines()[:3]] == ["PROMOTE,", "ROLLBACK,", "PROMOTE,"]
