@@ -1,6 +1,6 @@
 """Short forms of examples/datasette/release.yaml, against real Datasette with and without its index."""
 
-from tests.rig.test_limits import with_cgroups
+from tests.release_plans import by, run_short
 from tests.running import ROOT, need
 
 PLAN = ROOT / "examples/datasette/release.yaml"
@@ -8,13 +8,11 @@ PLAN = ROOT / "examples/datasette/release.yaml"
 
 def run_release(loadproof, *changes, only):
     need("datasette")
-    words = [word for change in ("load.warmup=1s", *changes) for word in ("--set", change)]
-    words += [word for name in only for word in ("--only", name)]
-    return loadproof("run", PLAN, "--seed", 1, *words, prefix=with_cgroups())
+    return run_short(loadproof, PLAN, ("load.warmup=1s", *changes), only)
 
 
 def by_name(ran):
-    return {test["name"]: test for test in ran.result["tests"]}
+    return by("name", ran.result["tests"])
 
 
 def test_the_missing_index_is_named_and_the_build_that_has_it_passes(loadproof):

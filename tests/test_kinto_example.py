@@ -1,6 +1,6 @@
 """Short forms of examples/kinto, against real Kinto and PostgreSQL."""
 
-from tests.rig.test_limits import with_cgroups
+from tests.release_plans import by, run_short
 from tests.running import ROOT, need
 from tests.test_fault_examples import DJANGO, need_postgresql
 
@@ -12,20 +12,13 @@ def run_kinto(loadproof, *changes, only):
     need_postgresql()
     need("kinto")
     loadproof.env["WRITER_PASSWORD"] = "any pass&word"
-    words = [word for change in (*SHORT, *changes) for word in ("--set", change)]
-    words += [word for name in only for word in ("--only", name)]
-    return loadproof("run", KINTO / "loadproof.yaml", "--seed", 1, *words, prefix=with_cgroups())
-
-
-def by(key, items):
-    return {item[key]: item for item in items}
+    return run_short(loadproof, KINTO / "loadproof.yaml", (*SHORT, *changes), only)
 
 
 def test_the_usual_load_and_a_spike_find_the_seeded_records(loadproof):
     spike = "tests.spike.load={duration: 18s, spike: {to: 5x, at: 4s, duration: 1s}}"
-    ran = run_kinto(loadproof, "tests.usual={repeats: 1, load: {duration: 6s}}", spike, only=["usual", "spike"]).ended(
-        0
-    )
+    usual = "tests.usual={repeats: 1, load: {duration: 6s}}"
+    ran = run_kinto(loadproof, usual, spike, only=["usual", "spike"]).ended(0)
     tests = by("name", ran.result["tests"])
     assert "storage: seeded 10,000 rows into 2 tables" in ran.err
     for test in tests.values():
