@@ -15,7 +15,7 @@ from loadproof.databases.postgres_log import settings
 from loadproof.databases.postgres_log.ledger import Ledger
 from loadproof.databases.postgres_log.tap import Tap
 from loadproof.evidence.topics.queries import Walk
-from loadproof.rig.commands import BlockedError, Invocation
+from loadproof.rig.commands import Invocation
 from tests.databases.querying import postgres_service
 from tests.running import wait_for
 
@@ -35,7 +35,7 @@ class Server:
         wait_for(lambda: "ready to accept" in self.log())
         with connect(database) as connection:
             connection.execute(SCHEMA)
-        self.loaded = settings.load_module(database, folder)
+        self.loaded = settings.load_module(database)
         settings.log_plans(database, self.loaded, 1)
 
     def log(self):
@@ -122,8 +122,3 @@ def test_a_sample_stands_for_the_whole(postgres):
         settings.log_plans(postgres.database, postgres.loaded, 1)
     assert statement.calls == pytest.approx(4000, rel=0.2)  # Seven standard deviations.
     assert statement.variance == statement.calls * 3
-
-
-def test_a_cluster_outside_the_scratch_folder_is_left_as_it_is(postgres, tmp_path):
-    with pytest.raises(BlockedError, match="settings would be left behind"):
-        settings.load_module(postgres.database, tmp_path)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from pathlib import Path
 from time import monotonic, sleep
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,13 +29,13 @@ class Loaded(NamedTuple):
     own_prefix: str
 
 
-def load_module(database: PostgresDatabase, scratch: Path) -> Loaded:
+def load_module(database: PostgresDatabase) -> Loaded:
     """From now on each new session has the module, which logs nothing until `log_plans`."""
     import psycopg
 
     try:
         with connect(database) as connection:
-            _refuse_if_unfit(connection, database, scratch)
+            _refuse_if_unfit(connection, database)
             prefix = _show(connection, "log_line_prefix")
             theirs = [name.strip(' "') for name in _show(connection, "session_preload_libraries").split(",") if name]
             libraries = {"session_preload_libraries": [*theirs, "auto_explain"]}
@@ -73,13 +72,9 @@ def name_on_server(database: PostgresDatabase) -> str:
         return connection.info.dbname
 
 
-def _refuse_if_unfit(connection: "psycopg.Connection[Any]", database: PostgresDatabase, scratch: Path) -> None:
+def _refuse_if_unfit(connection: "psycopg.Connection[Any]", database: PostgresDatabase) -> None:
     if _show(connection, "is_superuser") != "on":
         raise _refusal(database, f"{connection.info.user} is no superuser. Name one in its URL, such as postgres")
-    folder = Path(_show(connection, "data_directory")).resolve()
-    if (folder / "postmaster.pid").exists() and scratch.resolve() not in (folder, *folder.parents):
-        reason = f"settings would be left behind in {folder}. Make or copy the cluster within {{{{run.scratch}}}}"
-        raise _refusal(database, reason)
     if _show(connection, "logging_collector") == "on" or "stderr" not in _show(connection, "log_destination"):
         reason = "its log does not go to standard error. Start it with logging_collector=off and log_destination=stderr"
         raise _refusal(database, reason)

@@ -1,5 +1,6 @@
 """Seeds each database between its first service's setup and start, and counts its tables before the load."""
 
+import asyncio
 import time
 from functools import partial
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from loadproof.databases import seeding
 from loadproof.databases.counting import count
 from loadproof.databases.locating import locate
+from loadproof.databases.ownership import confirm_own
 from loadproof.databases.seeding.request import Request, rows_of
 from loadproof.evidence.events import Progress
 from loadproof.evidence.topics.tables import TablesCounted
@@ -26,6 +28,7 @@ class TablesCollector(Collector):
         self._seeded: dict[str, dict[str, int]] = {}
         self._counts: list[TablesCounted] = []
         self._has_loaded = False
+        self._since = time.time()
         rig = self.stand.rig
         for name, section in rig.plan.databases.items():
             database = locate(name, section, rig)
@@ -64,6 +67,7 @@ class TablesCollector(Collector):
     async def _seed(self, name: str, section: Database, seed: Seed) -> None:
         rig, context = self.stand.rig, self.stand.context
         database = locate(name, section, rig)  # Anew, since the setup may have put a link where the file belongs.
+        await asyncio.to_thread(confirm_own, database, rig.scratch, self._since)
         today = int(time.time()) // _DAY_SECONDS * _DAY_SECONDS
         request = Request(section, seed, rig.scope, f"{context.seed}/{name}", today)
         self._seeded[name] = await seeding.seed(

@@ -2,9 +2,10 @@
 
 import asyncio
 from contextlib import suppress
-from time import monotonic
+from time import monotonic, time
 
 from loadproof.databases.locating import PostgresDatabase
+from loadproof.databases.ownership import confirm_own
 from loadproof.databases.postgres_log import settings
 from loadproof.databases.postgres_log.ledger import Ledger
 from loadproof.databases.postgres_log.tap import Tap
@@ -23,7 +24,7 @@ class Server:
 
     def __init__(self, database: PostgresDatabase, rig: Rig) -> None:
         self._database = database
-        self._scratch = rig.scratch
+        self._scratch, self._since = rig.scratch, time()
         self._loaded: settings.Loaded | None = None
         self._loading = asyncio.Lock()
         self._sample_rate = 1.0
@@ -36,7 +37,9 @@ class Server:
 
     async def load_module(self) -> settings.Loaded:
         async with self._loading:
-            self._loaded = self._loaded or await asyncio.to_thread(settings.load_module, self._database, self._scratch)
+            if not self._loaded:
+                await asyncio.to_thread(confirm_own, self._database, self._scratch, self._since)
+                self._loaded = await asyncio.to_thread(settings.load_module, self._database)
             return self._loaded
 
     async def log_plans(self, sample_rate: float) -> None:
