@@ -49,3 +49,8 @@ def test_missing_evidence_blocks_acceptance_unless_a_reason_is_written_and_print
     words = ("--only", "one") if tests else ("--set", "provisional=[p50 < 1s]", "--set", "load.rate=10/s")
     shut = [gate["name"] for gate in loadproof("run", *words).ended(3).result["gates"] if gate["outcome"] != "pass"]
     assert shut[len(lacking) :] == ["criteria-settled"] * (not tests) + ["as-planned"]
+
+
+def test_the_repeats_of_a_smoke_gate_are_no_repeats_of_a_load(loadproof):
+    ran = loadproof.run(plan_for("app", "/", grade="acceptance", smoke={}, repeats=3)).ended(3)
+    assert (ran.gate("repeats-agree")["outcome"], ran.gate("repeated")["outcome"]) == ("pass", "fail")

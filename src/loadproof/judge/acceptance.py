@@ -1,19 +1,23 @@
 """The gates of `grade: acceptance`. They look at a plan's runs together, and what is missing shuts them."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from loadproof.evidence.result import Gate, Result
 from loadproof.judge.agreement import REPEATS_AGREE
 from loadproof.judge.coverage import Coverage
 from loadproof.language.text import counted
-from loadproof.language.units import show_seconds
+from loadproof.language.units import show, show_seconds
 
 WARMUP_SECONDS = 300
 REPEATS = 3
 ROWS = 100_000
 USERS = 1_000
 BASELINE_SECONDS = 900
+SURGE = 2  # Times the normal load. A lesser overload counts only if it hurt.
+_HURTING_ERRORS = 0.01
 
 AS_PLANNED = "as-planned"
 ACCEPTANCE_GATES = (
@@ -37,9 +41,13 @@ class Run(NamedTuple):
     coverage: Coverage
 
 
+def is_load(result: Result) -> bool:
+    return result.mode != "smoke"
+
+
 def acceptance_gates(runs: Sequence[Run], repeats: int, left_out: Sequence[str], eased: Sequence[str]) -> list[Gate]:
-    """`repeats` is the most that agreed, for any test."""
-    loads = [run for run in runs if run.result.mode != "smoke"]
+    """`repeats` is the most that agreed, for any load."""
+    loads = [run for run in runs if is_load(run.result)]
     findings = (
         _warmed_up(loads),
         _repeated(loads, repeats),
@@ -71,7 +79,7 @@ def _warmed_up(runs: Sequence[Run]) -> tuple[bool, str]:
         return False, "there is no load"
     seen = show_seconds(least.coverage.warmup_seconds)
     if least.coverage.warmup_seconds < WARMUP_SECONDS:
-        return False, f"{least.result.name} had {seen} of warm-up. Set load.warmup to 5m"
+        return False, f"{least.result.name} had {seen} of warm-up under load. Set load.warmup to 5m"
     return True, f"each load had {seen} of warm-up or more"
 
 
@@ -80,7 +88,7 @@ def _repeated(runs: Sequence[Run], repeats: int) -> tuple[bool, str]:
         if any(gate.name == REPEATS_AGREE and gate.outcome == "pass" for gate in result.gates):
             repeats = max(repeats, round(result.metrics.get("repeats") or 0))
     if repeats < REPEATS:
-        return False, f"no test has {REPEATS} repeats that agree. Give one repeats: {REPEATS}"
+        return False, f"no load has {REPEATS} repeats that agree. Give one repeats: {REPEATS}"
     return True, f"{repeats} repeats agree"
 
 
@@ -120,34 +128,52 @@ def _data_volume(runs: Sequence[Run]) -> tuple[bool, str]:
 
 
 def _query_evidence(runs: Sequence[Run]) -> tuple[bool, str]:
-    if recorded := _listed(run.result.name for run in runs if run.result.metrics.get("queries")):
-        return True, f"statements were recorded in {recorded}"
-    return False, "no statement was recorded. Declare the service's databases"
+    declared = {name for run in runs for name in run.coverage.databases}
+    recorded = {name for run in runs for name in run.coverage.recorded}
+    if unseen := _listed(sorted(declared - recorded)):
+        return False, f"no test has a whole recording of statements in {unseen}. Have one reach it, with record_queries"
+    if not recorded:
+        return False, "no statement was recorded. Declare the service's databases"
+    return True, f"statements were recorded in {_listed(sorted(recorded))}"
 
 
 def _thousand_users(runs: Sequence[Run]) -> tuple[bool, str]:
-    most = max((run.coverage.users for run in runs), default=0)
-    if most < USERS:
-        return False, f"the most users in any test were {most:,}. Add one with load.users: {USERS}"
-    return True, f"a test had {counted(most, 'user')}"
+    name, good = max(((run.result.name, _good_in_a_crowd(run)) for run in runs), key=itemgetter(1), default=("", 0))
+    if not good:
+        return False, f"no test held {USERS:,} users outside an overload. Add one with load.users: {USERS}"
+    seen = f"{name} held {USERS:,} users or more, who made {counted(good, 'good request')}"
+    return (True, seen) if good >= USERS else (False, f"{seen}. Hold them until they have made {USERS:,}")
+
+
+def _good_in_a_crowd(run: Run) -> int:
+    """A search's steps above its answer did not hold."""
+    most = run.result.metrics.get("capacity", math.inf) or 0
+    return sum(good for users, good in run.coverage.good_by_users.items() if USERS <= users <= most)
 
 
 def _overload_recovery(runs: Sequence[Run]) -> tuple[bool, str]:
-    for result, _ in runs:
+    lack = "no test saw the service come back from an overload. Add one with load.spike or load.stress"
+    for result, coverage in runs:
         overload = next((part.metrics for part in result.breakdown if part.filters == {"phase": "overload"}), {})
-        if (ms := overload.get("recovery")) is not None:
-            return True, f"in {result.name}, health was back {show_seconds(ms / 1000)} after the overload"
-    return False, "no test saw the service come back from an overload. Add one with load.spike or load.stress"
+        if (ms := overload.get("recovery")) is None:
+            continue
+        has_hurt = ms > 0 or (overload.get("errors") or 0) >= _HURTING_ERRORS
+        if coverage.surge >= SURGE or (coverage.surge > 1 and has_hurt):
+            size = f"an overload of {show(coverage.surge, 'count')} times the normal load"
+            return True, f"in {result.name}, the service was healthy {show_seconds(ms / 1000)} after {size}"
+        lack = f"the overload of {result.name} is too slight to tell. Hold {SURGE} times the normal load, or more"
+    return False, lack
 
 
 def _long_baseline(runs: Sequence[Run]) -> tuple[bool, str]:
-    starts = [(at, run.result.name) for run in runs if (at := run.coverage.first_fault_seconds) is not None]
-    if not starts:
+    lengths = [(seconds, run.result.name) for run in runs if (seconds := run.coverage.baseline_seconds) is not None]
+    if not lengths:
         return True, "no test has faults"
-    at, name = min(starts)
-    if at < BASELINE_SECONDS:
-        return False, f"{name} had {show_seconds(at)} of baseline before its first fault. Begin that at 15m"
-    return True, f"each first fault came after {show_seconds(at)} of baseline or more"
+    seconds, name = min(lengths)
+    if seconds < BASELINE_SECONDS:
+        seen = f"{name} had {show_seconds(seconds)} of baseline under load before its first fault"
+        return False, f"{seen}. Give it 15m, before any fault or overload"
+    return True, f"each first fault came after {show_seconds(seconds)} of baseline or more"
 
 
 def _criteria_settled(runs: Sequence[Run]) -> tuple[bool, str]:

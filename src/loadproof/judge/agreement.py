@@ -17,7 +17,7 @@ def agreement(groups: Mapping[str, Sequence[Result]]) -> Gate:
     if problems := [f"for {name}, {each}" for name, repeats in groups.items() for each in _differences(repeats)]:
         return Gate(REPEATS_AGREE, "fail", f"{'; '.join(problems)}. Run for longer, or on a quieter machine")
     counts = ", ".join(f"{len(repeats)} of {name}" for name, repeats in groups.items())
-    return Gate(REPEATS_AGREE, "pass", f"{counts} have the same verdict, and figures within 25%")
+    return Gate(REPEATS_AGREE, "pass", f"{counts} have the same verdict, and figures within 25% or 10 ms")
 
 
 def _differences(repeats: Sequence[Result]) -> Iterator[str]:

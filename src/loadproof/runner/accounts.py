@@ -11,7 +11,7 @@ from loadproof.evidence.display import Account, Code
 from loadproof.evidence.folder import Manifest, RunFolder
 from loadproof.evidence.result import Artifact, Gate, Result
 from loadproof.judge import verdict
-from loadproof.judge.acceptance import Run, acceptance_gates
+from loadproof.judge.acceptance import Run, acceptance_gates, is_load
 from loadproof.judge.agreement import agreement
 from loadproof.judge.coverage import Coverage
 from loadproof.language.problems import PlanError, Problem, no_such
@@ -50,7 +50,8 @@ def _gates_on_the_whole(manifest: Manifest, runs: Sequence[Run]) -> list[Gate]:
     groups = {name: [runs[place].result for place in places] for name, places in manifest.repeats.items()}
     gates = [agreement(groups)] if groups else []
     if manifest.grade == "acceptance":
-        agreed = (len(repeats) for name, repeats in groups.items() if agreement({name: repeats}).outcome == "pass")
+        loads = {name: repeats for name, repeats in groups.items() if is_load(repeats[0])}
+        agreed = (len(repeats) for name, repeats in loads.items() if agreement({name: repeats}).outcome == "pass")
         gates += acceptance_gates(runs, max(agreed, default=0), manifest.left_out, manifest.eased)
     return verdict.with_waivers(gates, manifest.waive)
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from typing import Any
 
 from loadproof.language.units import parse_rate, parse_seconds
 
 # These say which build is tested, and where.
 _NEUTRAL = (
-    *("name", "target", "allow", "environment", "http.*", "identities.*", "links.*.to", "smoke.revision*"),
+    *("name", "target", "allow", "environment", "identities.*", "links.*.to", "smoke.revision*"),
+    *("http.headers*", "http.auth*", "http.tls*"),
     *(f"services.*.{key}" for key in ("run", "env", "env.*", "port", "ready", "ready.*", "setup_timeout")),
 )
 _HARDER_IF_MORE: dict[str, Callable[[str], float]] = {
@@ -19,7 +21,16 @@ _HARDER_IF_MORE: dict[str, Callable[[str], float]] = {
 _HARDER_IF_LONGER = ("require", "provisional", "abort_if")
 
 
-def eased_keys(written: object, changed: object, key: str = "") -> Iterator[str]:
+def eased_keys(written: Any, changed: Any) -> Iterator[str]:
+    """Each is the values of a whole plan."""
+    yield from _eased_within(written, changed, "")
+    before, after = (plan.get("load") or {} for plan in (written, changed))
+    has_trouble = changed.get("faults") or after.get("spike") or after.get("stress")
+    if has_trouble and any(before.get(key) != after.get(key) for key in ("duration", "soak")):
+        yield "load.duration"  # More calm time waters the trouble down, in every figure of the whole run.
+
+
+def _eased_within(written: object, changed: object, key: str) -> Iterator[str]:
     if written == changed or any(fnmatchcase(key, pattern) for pattern in _NEUTRAL):
         return
     if isinstance(written or {}, dict) and isinstance(changed or {}, dict):
@@ -27,7 +38,7 @@ def eased_keys(written: object, changed: object, key: str = "") -> Iterator[str]
         inner = [
             found
             for name in before | after
-            for found in eased_keys(before.get(name), after.get(name), f"{key}.{name}".lstrip("."))
+            for found in _eased_within(before.get(name), after.get(name), f"{key}.{name}".lstrip("."))
         ]
         yield from inner if before | after else [key]
     elif not _is_harder(key, written, changed):
