@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from loadproof.evidence.topics.limits import Limited
+from loadproof.evidence.topics.limits import Limited, LimitsUsed
 from tests.leaks.simulating import KIB, MIB, busy, cache_of, leak, sawtooth, search, settling, stairs
 
 LIMIT = "leak_per_request < 400B"
@@ -165,6 +165,12 @@ def test_the_time_to_the_limit():
     judged = search(leak(KIB), before=[Limited(service="app", memory_bytes=100 * MIB)])
     assert judged.metrics["time_to_limit"] == pytest.approx(70 * MIB / (500 * KIB) * 1000 - 20_000, rel=0.05)
     assert search().metrics["time_to_limit"] is None
+
+
+def test_pages_that_workers_share_count_once_towards_the_limit():
+    limits = [Limited(service="app", memory_bytes=32 * MIB), LimitsUsed(service="app", memory_peak_bytes=22 * MIB)]
+    judged = search(leak(KIB), before=limits)
+    assert judged.metrics["time_to_limit"] == pytest.approx(10 * MIB / (500 * KIB) * 1000, rel=0.05)
 
 
 @pytest.mark.parametrize(("limit", "shut"), [("2KiB", ["leaks-ruled-out"]), ("4KiB", [])])

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from loadproof.evidence.topics.limits import Limited
 from loadproof.rig.cgroups import memory_homes
+from tests.judge.histories import Judged, evenly, history
 from tests.running import ROOT, need, plan_for, unavailable, wait_for
 
 CGROUPS = Path("/sys/fs/cgroup")
@@ -110,6 +112,14 @@ def test_a_read_only_cgroup_tree_blocks_the_run(loadproof):
     plan = consumer_plan("/idle", service={"limits": LIMITS})
     ran = loadproof.run(plan, prefix=[*with_cgroups(), *after_mounting(script)]).ended(4)
     assert "Read-only file system" in str(ran.result)
+
+
+@pytest.mark.parametrize(("cpus", "is_named"), [(2, False), (8, True)])
+def test_a_cpu_limit_that_the_machine_cannot_reach_is_named(cpus, is_named):
+    judged = Judged(
+        [*history(evenly([5] * 100), processes=["app"]), Limited(service="app", cpus=cpus, machine_cores=2)]
+    )
+    assert ("this machine has only 2 cores" in " ".join(judged.judgement.not_tested)) == is_named
 
 
 def test_a_plan_without_limits_needs_no_cgroups(loadproof):

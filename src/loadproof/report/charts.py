@@ -129,7 +129,8 @@ def curve_chart(curve: Curve) -> Chart:
         figures = f"{curve.x_title} {show(point.x, curve.x_unit)}, {curve.y_title} {show(point.y, curve.y_unit)}"
         return Mark(round(point.x / right * 100 - 1, 2), "\n".join(filter(None, (point.label, figures))), 2)
 
-    traces = [Trace("", "trouble", "", "", dots(point for point in points if point.is_trouble))]
+    troubled = dots(point for point in points if point.is_trouble)
+    traces = [Trace("broke", "trouble", "", "", troubled)] if troubled else []
     traces += (
         Trace(label, f"c{index % _COLOURS}", "M" + "L".join(map(place, line)), "", dots(line))
         for index, (label, line) in enumerate(curve.lines)

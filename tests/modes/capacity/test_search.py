@@ -4,12 +4,14 @@ import pytest
 
 from loadproof.evidence import events
 from loadproof.evidence.display import Curve, Remarks, Table
-from loadproof.evidence.topics.limits import Limited, LimitsUsed, OomKilled
+from loadproof.evidence.topics.limits import Limited, LimitsUsed, OomKilled, OomWatched
 from loadproof.evidence.traffic import HindranceCount
+from loadproof.report.charts import curve_chart
 from tests.judge.histories import Sample, looping
 from tests.modes.capacity.searches import Searched, dues, load_of, queue, queued, steady, usage
 
 EXIT = events.ServiceExited(service="app", how="exited with code 7")
+KILL = OomKilled(service="app", count=1)
 LATE = [HindranceCount("late", "the generator fell behind its schedule", 500)]
 
 
@@ -215,7 +217,7 @@ def test_a_death_within_the_capacity_fails():
         ),
         (0.48, 2**20, [Limited(service="app", cpus=2)], "other"),
         (0.97, 2**26, [Limited(service="app", memory_bytes=2**26)], "memory"),
-        (0.2, 2**20, [OomKilled(service="app", count=1)], "memory"),
+        (0.2, 2**20, [KILL], "memory"),
     ],
 )
 def test_what_ran_out_first_is_named(cpu, rss, more, ran_out):
@@ -249,3 +251,60 @@ def test_the_curve_and_the_table_show_the_steps():
     assert [point.is_trouble for point in points] == sorted(point.is_trouble for point in points)
     assert points[-1].is_trouble
     assert (points[0].x, points[-1].x) == (10, pytest.approx(190, rel=0.03))
+
+
+@pytest.mark.parametrize(("most", "is_explained"), [(5000.0, True), (100.0, False)])
+def test_the_curves_legend_explains_its_red_points(most, is_explained):
+    [plot] = curve_chart(Searched(queue(190), most=most).block(Curve)).plots
+    assert [trace.label for trace in plot.traces] == ["broke"] * is_explained + ["p50", "p95", "p99"]
+
+
+def wrong_past_the_limit(order):
+    return load_of(order, [*steady(order, 900), Sample(1, 5, "wrong")])
+
+
+@pytest.mark.parametrize(("stated", "verdict"), [("wrong == 0", "FAIL"), ("wrong < 5%", "PASS")])
+def test_a_stated_limit_on_wrong_replies_holds_at_every_level(stated, verdict):
+    found = Searched(until(100, wrong_past_the_limit), stated)
+    assert (found.verdict, found.outcomes[stated]) == (verdict, verdict.lower())
+
+
+@pytest.mark.parametrize(("stated", "death"), [("exits == 0", EXIT), ("oom_kills == 0", KILL)])
+@pytest.mark.parametrize("section", ["require", "healthy"])
+def test_stating_that_nothing_may_die_does_not_excuse_a_death_within_the_capacity(stated, death, section):
+    def service(order):
+        return [*queue(190)(order), OomWatched(services=["app"]), *[death] * (order.role == "cold")]
+
+    found = Searched(service, stated) if section == "require" else Searched(service, healthy=["p95 < 200ms", stated])
+    assert (found.verdict, found.outcomes[stated]) == ("FAIL", "fail")
+
+
+def test_a_kill_that_keeps_the_service_from_starting_fails_as_in_any_load():
+    def service(order):
+        planned = queue(190)(order)[0]
+        starting = events.ServiceStarting(service="app", doing="starting")
+        return [planned, Limited(service="app", memory_bytes=2**22), starting, KILL, events.Blocked(reason="it died")]
+
+    assert Searched(service, stop_after=1).outcomes["no out-of-memory kill"] == "fail"
+
+
+@pytest.mark.parametrize(("charged", "ran_out"), [(2**24, "cpu"), (2**26, "memory")])
+def test_pages_that_workers_share_do_not_put_the_blame_on_memory(charged, ran_out):
+    limits = [Limited(service="app", memory_bytes=2**26), LimitsUsed(service="app", memory_peak_bytes=charged)]
+    found = Searched(until(100, lambda order: slow(order, *usage(order, 0.97, 2**27), *limits)), precision=0.25)
+    assert found.ran_out == ran_out
+
+
+def test_the_limits_are_shown_with_the_throttling_and_the_kills_of_each_step():
+    def service(order):
+        is_over = order.level > 100
+        used = LimitsUsed(service="app", periods=10, throttled_periods=8 * is_over)
+        limits = [Limited(service="app", memory_bytes=2**26, cpus=0.5), OomWatched(services=["app"]), used]
+        return load_of(order, steady(order), *limits, *[KILL] * is_over)
+
+    found = Searched(service, precision=0.25)
+    remarks, table = {each.label: each.text for each in found.block(Remarks).remarks}, found.block(Table)
+    assert remarks["limits"] == "app has 64 MiB and 0.5 CPUs"
+    assert table.columns[-2:] == ("throttled", "OOM kills")
+    assert (table.rows[0].cells[-2:], table.rows[-1].cells[-2:]) == (("0%", "0"), ("80%", "1"))
+    assert "throttled" not in Searched(queue(190)).block(Table).columns

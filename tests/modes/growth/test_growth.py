@@ -4,7 +4,9 @@ import pytest
 
 from loadproof import PlanError, read_plan
 from loadproof.evidence import events
+from loadproof.evidence.display import Table
 from loadproof.evidence.topics.growth import GrowthPlanned
+from loadproof.evidence.topics.limits import Limited, LimitsUsed
 from loadproof.evidence.topics.tables import TablesCounted
 from loadproof.judge.verdict import decide
 from loadproof.modes.growth.judging import judge
@@ -108,7 +110,23 @@ def test_flat_proves_nothing_unless_the_data_grew(rows_at, verdict):
     def load_at(size):
         return [*history(evenly([5] * 100)), TablesCounted(database="main", rows={"t": rows_at(size)}, small={})]
 
-    assert Grown(load_at, "latency_growth < 0.3").verdict == verdict
+    grown = Grown(load_at, "latency_growth < 0.3")
+    assert grown.verdict == verdict
+    assert "really grew" not in " ".join(grown.judgement.not_tested)
+
+
+def test_data_that_was_never_counted_is_not_said_to_have_grown():
+    assert "That the data really grew" in " ".join(Grown(taking(lambda size: 5)).judgement.not_tested)
+
+
+def test_the_limits_are_shown_with_the_throttling_at_each_size():
+    def load_at(size):
+        used = LimitsUsed(service="app", periods=100, throttled_periods=size // 1000)
+        return [*history(evenly([5] * 100), processes=["app"]), Limited(service="app", cpus=0.5), used]
+
+    tables = {each.title: each for each in Grown(load_at).judgement.blocks if isinstance(each, Table)}
+    assert [row.cells[-1] for row in tables["The load at each size"].rows] == ["1%", "10%", "100%"]
+    assert "0.5" in tables["Limits, at size 100,000"].rows[0].cells
 
 
 @pytest.mark.parametrize(

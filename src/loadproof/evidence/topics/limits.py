@@ -10,6 +10,7 @@ class Limited(Record):
     memory_bytes: int | None = None
     cpus: float | None = None
     processes: int | None = None
+    machine_cores: int | None = None
 
 
 class OomKilled(Record):
@@ -36,6 +37,10 @@ class LimitsUsed(Record):
     periods: int | None = None  # Those of the measured time in which it ran, and no fault had lowered its quota.
     throttled_periods: int = 0
     throttled_seconds: float = 0.0
+
+    def charged(self, summed_bytes: float) -> float:
+        """A sum over processes counts the pages that they share many times, and the limit counts them once."""
+        return min(summed_bytes, self.memory_peak_bytes or summed_bytes)
 
 
 class Overcommitted(Record):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from loadproof.evidence.topics.limits import Limited, LimitsUsed, OomWatched
 from loadproof.experiment.collectors.collector import Collector
+from loadproof.experiment.shape import cores
 from loadproof.plan.leaks import metrics_named
 from loadproof.plan.sections import Limits, SharedSections
 from loadproof.rig.cgroups import CgroupError
@@ -39,6 +40,7 @@ class _Gauges:
             memory_bytes=self.memory.in_force() if self.memory else None,
             cpus=self.cpu.in_force() if self.cpu else None,
             processes=self.processes.in_force() if self.processes else None,
+            machine_cores=cores(),
         )
 
     def begin(self) -> None:

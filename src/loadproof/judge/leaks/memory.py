@@ -75,12 +75,12 @@ class MemoryGrowth:
         advice = case.replayed.next if isinstance(case.replayed, NotReplayed) else _LONGER
         return Doubt(f"a leak cannot be told from a cache or stored data, since {case.why_no_replay}", advice)
 
-    def seconds_to(self, limit_bytes: float) -> float | None:
+    def seconds_to_fill(self, room_bytes: float) -> float | None:
         """From the end of the stretch, if it went on growing as it did there."""
         if not (self.is_firm or self.is_notable):
             return None
         pace = self.load.late_rate * self.case.requests / self.case.seconds
-        return max(limit_bytes - self.load.last, 0) / pace
+        return max(room_bytes, 0) / pace
 
     def rule(self, criterion: Criterion) -> Ruling:
         """On a ceiling."""

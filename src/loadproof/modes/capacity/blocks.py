@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from loadproof.evidence.display import Block, Code, Curve, Headline, Point, Remark, Remarks, Row, Table
 from loadproof.evidence.topics.capacity import SearchPlanned
-from loadproof.judge.metrics import METRICS
+from loadproof.evidence.topics.limits import Limited
 from loadproof.language.text import counted
 from loadproof.language.units import show, show_seconds
 from loadproof.modes.capacity.bottleneck import Bottleneck
@@ -12,9 +12,10 @@ from loadproof.modes.capacity.bracket import Bracket
 from loadproof.modes.capacity.metrics import in_words
 from loadproof.modes.capacity.section import show_level
 from loadproof.modes.capacity.trials import Trial
+from loadproof.modes.load.aspects import LOAD_METRICS
 
 _OF_REQUESTS = {name: name for name in ("throughput", "errors", "p50", "p95", "p99")}
-_OF_SERVICES = {"CPU": "cpu", "memory": "rss_peak"}
+_OF_SERVICES = {"CPU": "cpu", "memory": "rss_peak", "throttled": "throttled", "OOM kills": "oom_kills"}
 _CURVE_HEIGHT = 3  # Times the slowest step up to the bracket. Timeouts far past it would flatten the rest.
 
 
@@ -54,6 +55,8 @@ def _remarks(
         yield Remark("capacity", in_words(planned, bracket))
     if bottleneck:
         yield Remark("ran out first", bottleneck.name, bottleneck.evidence)
+    if limits := trials[0].limits:
+        yield Remark("limits", "; ".join(map(_limits_in_words, limits.values())))
     for cold in (each for each in trials if each.role == "cold" and each.judgement.metrics["requests"]):
         figures = ", ".join(f"{name} {_cell(cold, name)}" for name in ("p50", "p99", "max", "errors"))
         first = f"in the first {show_seconds(cold.reading.seconds)} at {show_level(cold.reading.level, planned.closed)}"
@@ -65,12 +68,22 @@ def _remarks(
         )
 
 
+def _limits_in_words(limits: Limited) -> str:
+    said = (
+        limits.memory_bytes and show(limits.memory_bytes, "bytes"),
+        limits.cpus and f"{show(limits.cpus, 'count')} CPU{'s' * (limits.cpus != 1)}",
+        limits.processes and f"a process limit of {limits.processes:,}",
+    )
+    return f"{limits.service} has {' and '.join(each for each in said if each)}"
+
+
 def _cell(trial: Trial, metric: str) -> str:
-    return show(trial.judgement.metrics.get(metric), METRICS[metric].unit)
+    return show(trial.judgement.metrics.get(metric), LOAD_METRICS[metric].unit)
 
 
 def _table(planned: SearchPlanned, steps: Sequence[Trial]) -> Table:
-    columns = _OF_REQUESTS | (_OF_SERVICES if steps[0].tally.planned.processes else {})
+    measured = {name for step in steps for name in step.judgement.metrics}
+    columns = _OF_REQUESTS | {title: name for title, name in _OF_SERVICES.items() if name in measured}
     rows = tuple(
         Row(
             (

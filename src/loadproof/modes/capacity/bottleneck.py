@@ -58,6 +58,7 @@ def _exhausted(step: Trial, cores: int) -> Iterator[Bottleneck]:
     for name, figures in _processes(step).items():
         limits = step.limits.get(name)
         peak, cpu, throttled = (figures.get(key) or 0 for key in ("rss_peak", "cpu", "throttled"))
+        peak = step.used[name].charged(peak) if name in step.used else peak
         if limits and limits.memory_bytes and peak >= _FULL_MEMORY * limits.memory_bytes:
             held = f"it held {show(peak, 'bytes')} of its {show(limits.memory_bytes, 'bytes')}"
             yield Bottleneck("memory", f"the memory of {name}", held)

@@ -23,11 +23,11 @@ from loadproof.modes.load.implied import reported
 from loadproof.modes.load.judging import judge as judge_load
 from loadproof.modes.mode import Judgement
 from loadproof.modes.pooling import pooled_errors, worst_criteria, worst_gates
+from loadproof.plan.leaks import metrics_named
 
 DIES = "dies-under-load"
 
-_NO_WRONG = "wrong == 0"
-_NO_DEATHS = ("no service exits", "no out-of-memory kill")
+_OF_DEATHS = ("exits", "oom_kills", "no service exits", "no out-of-memory kill")  # Metrics, and implied criteria.
 _GATES_OF_EVERY_LOAD = ("logged-in", "cleaned-up")
 
 
@@ -36,7 +36,7 @@ class _Search:
     planned: SearchPlanned
     own: list[Criterion]  # The plan's criteria on the metrics of a search.
     trials: list[Trial] = field(default_factory=list)
-    held: list[tuple[float, Judgement]] = field(default_factory=list)  # Steps, judged by the plan's other criteria too.
+    wholes: list[Judgement] = field(default_factory=list)  # Of each trial, by the plan's other criteria too.
     ended: SearchEnded | None = None
 
     def at(self, level: float) -> str:
@@ -52,7 +52,7 @@ def judge(terms: Terms, stream: Iterable[Event], reproduce: str) -> Judgement:
     cold = next((trial for trial in trials if trial.role == "cold"), None)
     bracket = bracket_of(step.reading for step in steps)
     bottleneck = bottleneck_of(planned, bracket, steps) if search.ended else None
-    answers = [(search.at(level), each) for level, each in search.held if bracket.low and level == bracket.low.level]
+    answers = list(_answers(search, bracket))
     last = answers[-1][1] if answers else Judgement()
     # Near the limit, latency differs from run to run, so it is given with each step and not as a figure of the run.
     figures = {name: figure for name, figure in last.metrics.items() if not is_latency(name)}
@@ -85,10 +85,16 @@ def _read(terms: Terms, stream: Iterator[Event], reproduce: str) -> _Search | No
         search.ended = next((event for event in events if isinstance(event, SearchEnded)), None)
         if trial := judge_trial(terms, began, events, reproduce):
             search.trials.append(trial)
-            if trial.role == "step" and trial.reading.outcome == "held":
-                whole = judge_load(of_a_load, events, reproduce) if of_a_load.require else trial.judgement
-                search.held.append((began.level, whole))
+            search.wholes.append(judge_load(of_a_load, events, reproduce) if of_a_load.require else trial.judgement)
     return search
+
+
+def _answers(search: _Search, bracket: Bracket) -> Iterator[tuple[str, Judgement]]:
+    """The steps that held at the capacity."""
+    for trial, whole in zip(search.trials, search.wholes, strict=True):
+        reading = trial.reading
+        if bracket.low and (trial.role, reading.outcome, reading.level) == ("step", "held", bracket.low.level):
+            yield search.at(reading.level), whole
 
 
 def _loads(stream: Iterable[Event]) -> Iterator[tuple[TrialBegan, list[Event]]]:
@@ -122,9 +128,10 @@ def _criteria(
             yield reported(criterion, metrics.rule_on_cold_start(criterion, cold))
         else:
             yield reported(criterion, metrics.rule_on_bracket(criterion, planned, bracket, is_settled))
-    at_the_answer = worst_criteria((where, each.criteria) for where, each in answers)
-    yield from (each for each in at_the_answer if not each.implied)
-    judged = {each.text for each in at_the_answer} | {each.text for each in search.own}
+    at_the_answer = ((where, each.criteria) for where, each in answers)
+    of_loads = worst_criteria([*at_the_answer, *_never_excused(terms, search, bracket)])
+    yield from (each for each in of_loads if not each.implied)
+    judged = {each.text for each in of_loads} | {each.text for each in search.own}
     for text in (text.strip() for text in terms.require if text.strip() not in judged):
         unit = parse_criterion(text, LOAD_METRICS).unit
         yield CriterionResult(text, "unknown", None, unit, "no data: it is judged at the capacity, and no level held")
@@ -133,7 +140,7 @@ def _criteria(
     if planned.demand and not any(each.metric == "headroom" for each in search.own):
         enough = parse_criterion("headroom >= 1", metrics.metrics_of(planned.closed))
         yield reported(enough, metrics.rule_on_bracket(enough, planned, bracket, is_settled), implied=True)
-    yield from _implied_by_loads(search, bracket, at_the_answer, everywhere)
+    yield from (each for each in of_loads if each.implied and each.text not in IMPLIED_HEALTH)
 
 
 def _some_level_holds(search: _Search, bracket: Bracket) -> CriterionResult:
@@ -148,18 +155,22 @@ def _some_level_holds(search: _Search, bracket: Bracket) -> CriterionResult:
     return CriterionResult(text, "unknown", None, unit, reason, implied=True)
 
 
-def _implied_by_loads(
-    search: _Search, bracket: Bracket, at_the_answer: Sequence[CriterionResult], everywhere: Sequence[CriterionResult]
-) -> Iterator[CriterionResult]:
-    """Errors are expected past the limit, and so is a death. A wrong reply never is, nor a death within the limit."""
+def _never_excused(terms: Terms, search: _Search, bracket: Bracket) -> Iterator[tuple[str, list[CriterionResult]]]:
+    """Errors are expected past the limit, and so is a death. A wrong reply never is, nor a death within the limit.
+
+    That holds for the plan's own criteria on them too, or stating one would ask for less than leaving it implied.
+    """
     most = bracket.low.level if bracket.low else 0.0
-    within = [each for each in search.trials if each.reading.level <= most and each.role != "rest"]
-    deaths = worst_criteria((search.at(each.reading.level), each.judgement.criteria) for each in within)
-    broken = {each.text: each for each in deaths if each.text in _NO_DEATHS and each.outcome == "fail"}
-    broken |= {each.text: each for each in everywhere if each.text == _NO_WRONG and each.outcome == "fail"}
-    for each in at_the_answer:
-        if each.implied and each.text not in IMPLIED_HEALTH:
-            yield broken.get(each.text, each)
+    required = {text.strip() for text in terms.require}
+    for trial, whole in zip(search.trials, search.wholes, strict=True):
+        is_within = trial.tally.zero is None or (trial.reading.level <= most and trial.role != "rest")
+        broken = []
+        for each in (each for each in whole.criteria if each.outcome == "fail"):
+            names = {each.text, *metrics_named([each.text])}
+            is_wrong = "wrong" in names and (each.implied or each.text in required)
+            if is_wrong or (is_within and not names.isdisjoint(_OF_DEATHS)):
+                broken.append(each)
+        yield search.at(trial.reading.level), broken
 
 
 def _gates(search: _Search, bracket: Bracket, answers: Sequence[tuple[str, Judgement]]) -> Iterator[Gate]:
@@ -209,7 +220,7 @@ def _not_tested(search: _Search, bracket: Bracket) -> Iterator[str]:
         longest = show_seconds(max(each.seconds for each in bracket.low.readings))
         yield f"That the capacity lasts: each step took {longest}. Try it with load.soak."
     if bracket.low and not bracket.high:
-        yield f"The service's limit: it is above {show_level(bracket.low.level, planned.closed)}."
+        yield f"The service's limit: it is at least {show_level(bracket.low.level, planned.closed)}."
     if not planned.owns_services:
         yield "A cold start: the plan starts no service."
     if not planned.demand and not search.own:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from loadproof.evidence.events import Event, Terms
 from loadproof.evidence.result import CriterionResult
 from loadproof.evidence.topics.capacity import Role, TrialBegan, TrialEnded
-from loadproof.evidence.topics.limits import Limited, OomKilled
+from loadproof.evidence.topics.limits import Limited, LimitsUsed, OomKilled
 from loadproof.evidence.traffic import CUT_ENDINGS
 from loadproof.judge.latency import samples_needed
 from loadproof.judge.metrics import JOURNEY, latency
@@ -52,6 +52,7 @@ class Trial:
     tally: Tally
     judgement: Judgement
     limits: dict[str, Limited]
+    used: dict[str, LimitsUsed]
     out_of_memory: list[str]  # Services.
     machine_busy: float
 
@@ -80,8 +81,9 @@ def judge_trial(terms: Terms, began: TrialBegan, events: Sequence[Event], reprod
             seconds_wanted=_seconds_wanted(tally, criteria),
         )
         limits = {event.service: event for event in events if isinstance(event, Limited)}
+        used = {event.service: event for event in events if isinstance(event, LimitsUsed)}
         busy = next((event.machine_busy for event in events if isinstance(event, TrialEnded)), 0.0)
-        return Trial(began.role, reading, tally, judgement, limits, killed, busy)
+        return Trial(began.role, reading, tally, judgement, limits, used, killed, busy)
     return None
 
 

@@ -1,17 +1,20 @@
 """What the reports show of a growth run."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from loadproof.evidence.display import Block, Code, Curve, Headline, Point, Remark, Remarks, Row, Table
 from loadproof.language.units import exact_text, show
 from loadproof.modes.growth.scaling import Scaling
-from loadproof.modes.load.aspects import LOAD_METRICS
+from loadproof.modes.load.aspects import LOAD_METRICS, limits
 from loadproof.modes.mode import Judgement
 
 _COLUMNS = {
     **{name: name for name in ("requests", "errors", "throughput", "p50", "p95", "p99")},
     "CPU a request": "cpu_per_request",
     "peak memory": "rss_peak",
+    "throttled": "throttled",
+    "OOM kills": "oom_kills",
     "rows visited": "rows_scanned",
     "queries": "queries",
 }
@@ -38,8 +41,9 @@ def blocks_of(loads: Mapping[int, Judgement], scalings: Mapping[str, Sequence[Sc
         yield Table("The load at each size", ("size", *columns), tuple(rows))
     yield from (_curve(found[:_MOST_LINES]) for found in scalings.values() if found)
     for size, judgement in list(loads.items())[-1:]:
-        texts = (block for block in judgement.blocks if isinstance(block, Code))
-        yield from (Code(f"{block.title}, at size {size:,}", block.text) for block in texts)
+        for block in judgement.blocks:
+            if isinstance(block, Code) or (isinstance(block, Table) and block.title == limits.TABLE):
+                yield replace(block, title=f"{block.title}, at size {size:,}")
 
 
 def _curve(scalings: Sequence[Scaling]) -> Curve:

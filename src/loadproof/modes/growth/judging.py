@@ -55,7 +55,7 @@ def judge(terms: Terms, stream: Iterable[Event], reproduce: str) -> Judgement:
         redirects=last.redirects,
         faults=last.faults,
         findings=list({finding.id: finding for each in judgements.values() for finding in each.findings}.values()),
-        not_tested=[*_not_tested(planned.sizes, bool(own)), *last.not_tested],
+        not_tested=[*_not_tested(planned.sizes, bool(own), any(rows)), *last.not_tested],
         blocks=list(blocks_of(judgements, scalings)),
     )
 
@@ -157,7 +157,9 @@ def _breakdown(loads: Mapping[int, Judgement], scalings: Mapping[str, Sequence[S
         yield from (Breakdown({"size": str(size), **part.filters}, part.metrics) for part in load.breakdown)
 
 
-def _not_tested(sizes: Sequence[int], is_limited: bool) -> Iterator[str]:
+def _not_tested(sizes: Sequence[int], is_limited: bool, has_counted_rows: bool) -> Iterator[str]:
     yield f"Sizes over {sizes[-1]:,}: data that no longer fits in memory can scale quite differently."
+    if not has_counted_rows:
+        yield "That the data really grew: no rows were counted. Declare the service's databases."
     if not is_limited:
         yield 'Whether it scales well enough: no criterion limits that. Add one, such as "latency_growth < 0.3".'

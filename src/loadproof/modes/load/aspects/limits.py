@@ -18,6 +18,8 @@ from loadproof.modes.mode import Judgement
 from loadproof.plan.sections import SharedSections
 from loadproof.plan.tree import Flaw
 
+TABLE = "Limits"
+
 _METRICS = {"oom_kills": Metric("count", ("service",)), "throttled": Metric("fraction", ("service",))}
 _COLUMNS = ("limits of", "memory", "peak", "OOM kills", "CPUs", "throttled", "processes", "peak")
 _IN_SETUP = "in its setup"
@@ -94,7 +96,7 @@ class LimitsAspect(Aspect):
             criteria=list(self._implied(stated)),
             metrics=self._figures({}),
             breakdown=[part for part in parts if part.metrics],
-            blocks=[Table("Limits", _COLUMNS, rows)] if rows and (self._used or self._kills) else [],
+            blocks=[Table(TABLE, _COLUMNS, rows)] if rows and (self._used or self._kills) else [],
             not_tested=list(self._not_tested()),
         )
 
@@ -183,5 +185,8 @@ class LimitsAspect(Aspect):
                 f"and only {show(short.free_bytes, 'bytes')} was free."
             )
         for name, limits in self._limits.items():
+            if limits.cpus and limits.machine_cores and limits.cpus > limits.machine_cores:
+                cpus, there = show(limits.cpus, "count"), counted(limits.machine_cores, "core")
+                yield f"The CPU limit of {name} in full: it is {cpus}, and this machine has only {there}."
             if limits.memory_bytes and name in self._used and name not in self._counted:
                 yield f"Whether a worker of {name} ran out of memory: this kernel does not count the kills."

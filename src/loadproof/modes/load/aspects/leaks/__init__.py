@@ -7,7 +7,7 @@ from functools import cached_property
 from loadproof.evidence.events import Event, Terms
 from loadproof.evidence.result import Breakdown, CriterionResult, Figures, Gate
 from loadproof.evidence.topics.leaks import Held, LeaksSought, NotReplayed, Replayed, TreeDescribed
-from loadproof.evidence.topics.limits import Limited
+from loadproof.evidence.topics.limits import Limited, LimitsUsed
 from loadproof.judge.latency import Ruling
 from loadproof.judge.leaks.case import Case
 from loadproof.judge.leaks.memory import USUAL_LIMIT_BYTES
@@ -50,6 +50,7 @@ class LeaksAspect(Aspect):
         self._samples: defaultdict[str, list[Held]] = defaultdict(list)
         self._trees: dict[str, TreeDescribed] = {}
         self._limits: dict[str, Limited] = {}
+        self._used: dict[str, LimitsUsed] = {}
         self._replayed: Replayed | NotReplayed | None = None
 
     def take(self, event: Event) -> None:
@@ -62,6 +63,8 @@ class LeaksAspect(Aspect):
                 self._trees[event.service] = event
             case Limited():
                 self._limits[event.service] = event
+            case LimitsUsed():
+                self._used[event.service] = event
             case Replayed() | NotReplayed():
                 self._replayed = event
 
@@ -93,6 +96,7 @@ class LeaksAspect(Aspect):
             Suspect(
                 Case(name, self.tally, sought, self._samples[name], self._trees.get(name), self._replayed),
                 self._limits.get(name, Limited(service=name)),
+                self._used.get(name, LimitsUsed(service=name)),
             )
             for name in self.tally.planned.processes
         ]

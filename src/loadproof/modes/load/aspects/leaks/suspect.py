@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from loadproof.evidence.result import Figures
-from loadproof.evidence.topics.limits import Limited
+from loadproof.evidence.topics.limits import Limited, LimitsUsed
 from loadproof.judge.latency import Ruling
 from loadproof.judge.leaks.case import Case, Resource
 from loadproof.judge.leaks.counts import count_growth
@@ -31,10 +31,11 @@ MEMORY = LEAK_METRICS[0]
 
 
 class Suspect:
-    def __init__(self, case: Case, limits: Limited) -> None:
+    def __init__(self, case: Case, limits: Limited, used: LimitsUsed) -> None:
         self.name = case.name
         self.case = case
         self.limits = limits
+        self.used = used
         self.memory = memory_growth(case)
         self.counts = {
             metric: count_growth(case, kind.resource, limits.processes)
@@ -70,7 +71,9 @@ class Suspect:
         """Until its memory limit, or else until the machine has no more."""
         if self.memory is None:
             return None
-        return self.memory.seconds_to(self.limits.memory_bytes or self.case.sought.free_bytes + self.memory.load.first)
+        load, limit = self.memory.load, self.limits.memory_bytes
+        room = limit - self.used.charged(load.last) if limit else self.case.sought.free_bytes - load.growth
+        return self.memory.seconds_to_fill(room)
 
     def figures(self, limit_bytes: float) -> Figures:
         memory, seconds = self.memory, self.seconds_left
