@@ -32,6 +32,19 @@ def test_each_dialect_has_its_own_ways_to_write_a_value():
     assert sqlite_shape('INSERT INTO "t" ("a") VALUES (now(), "text")') == 'INSERT INTO "t" ("a") VALUES (now(), ?)'
 
 
+@pytest.mark.parametrize(
+    ("shape", "sql"),
+    [
+        (postgres_shape, "SELECT 1 /* a /* b /* c */ secret */ secret */"),
+        (postgres_shape, "SELECT E'a'\n'b\\' secret'"),
+        (sqlite_shape, 'SELECT 1 WHERE a IS "secret" OR a IS NOT "secret" OR a BETWEEN "secret" AND "secret"'),
+        (sqlite_shape, 'SELECT 1 WHERE a LIKE "%" || "secret" || "%"'),
+    ],
+)
+def test_rarer_ways_to_write_a_value_are_taken_out_too(shape, sql):
+    assert "secret" not in shape(sql)
+
+
 @given(st.text(alphabet="ab'\"\\$-/*\n;(),? 1é"))
 def test_no_text_changes_the_shape(text):
     sql = "SELECT a FROM t WHERE b = '" + text.replace("'", "''") + "' AND c = 1"

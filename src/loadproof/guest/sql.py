@@ -17,9 +17,10 @@ _SQLITE_TOKEN = re.compile(
     + _SHARED,
     re.VERBOSE | re.DOTALL,
 )
+# Comments nest. One that goes deeper than two is taken to run to the end. A string can go on in the next line.
 _POSTGRES_TOKEN = re.compile(
-    r"""(?P<comment>--[^\n]*|/\*(?:/\*.*?(?:\*/|\Z)|.)*?(?:\*/|\Z))
-    | (?P<text>[eE]'(?:\\.?|''|[^'\\])*(?:'|\Z)|(?:[bBxXnN]|[uU]&)?(?:'[^']*(?:'|\Z))+
+    r"""(?P<comment>--[^\n]*|/\*(?:(?!/\*|\*/).|/\*(?:(?!/\*|\*/).)*\*/)*\*/|/\*.*)
+    | (?P<text>[eE]'(?:\\.?|'\s*'|[^'\\])*(?:'|\Z)|(?:[bBxXnN]|[uU]&)?(?:'[^']*(?:'|\Z))+
         |\$\d+|(?P<tag>\$\w*\$).*?(?:(?P=tag)|\Z))
     | (?P<name>(?:"[^"]*(?:"|\Z))+)"""
     + _SHARED,
@@ -27,7 +28,9 @@ _POSTGRES_TOKEN = re.compile(
 )
 # SQLite reads a name in double quotes as text if no column has it, and programs rely on that.
 _QUOTED = r'(?:"[^"]*(?:"|\Z))+(?![."])'
-_COMPARED_TEXT = re.compile(rf"((?:[=<>]|\b(?:LIKE|GLOB|MATCH|BETWEEN|THEN|ELSE)\b) ?){_QUOTED}", re.IGNORECASE)
+_BEFORE_TEXT = r"[=<>]|\|\||\b(?:LIKE|GLOB|REGEXP|MATCH|IS|IS NOT|BETWEEN|THEN|ELSE)\b"
+_COMPARED_TEXT = re.compile(rf"((?:{_BEFORE_TEXT}) ?){_QUOTED}", re.IGNORECASE)
+_UPPER_BOUND = re.compile(rf"(\bBETWEEN ?\? ?AND ?){_QUOTED}", re.IGNORECASE)
 _LISTED_VALUES = re.compile(r"\bVALUES ?\(.*?(?=\b(?:ON CONFLICT|RETURNING)\b|\Z)|\bIN ?\((?! ?SELECT)[^)]*", re.I)
 _LIST = re.compile(r"(\bIN ?\(|\bARRAY ?\[) ?-?\?(?:::\w+)?(?: ?, ?-?\?(?:::\w+)?)* ?(?=[)\]])", re.IGNORECASE)
 _ROWS = re.compile(r"(\([^()]*\))(?: ?, ?\1)+")
@@ -36,7 +39,7 @@ _WRITE = re.compile(r"\b(?:INSERT|(?<!FOR )(?<!KEY )UPDATE|DELETE|REPLACE INTO|M
 
 
 def sqlite_shape(sql: str) -> str:
-    shape = _COMPARED_TEXT.sub(r"\1?", _without_values(sql, _SQLITE_TOKEN))
+    shape = _UPPER_BOUND.sub(r"\1?", _COMPARED_TEXT.sub(r"\1?", _without_values(sql, _SQLITE_TOKEN)))
     return _without_repeats(_LISTED_VALUES.sub(lambda values: re.sub(_QUOTED, "?", values[0]), shape))
 
 
