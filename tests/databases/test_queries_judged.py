@@ -6,7 +6,7 @@ from loadproof.databases.statements import MOST_STORED, for_evidence
 from loadproof.evidence.secrets import Masker
 from loadproof.evidence.topics.queries import QueriesRecorded, QueriesWatched, Statement, StepTraced, Walk
 from loadproof.evidence.traffic import WARMUP, Stage
-from tests.judge.histories import Judged, evenly, history
+from tests.judge.histories import Judged, Sample, evenly, history
 
 BY_EMAIL = Walk("orders", ["email"])
 
@@ -16,8 +16,8 @@ def read(calls, rows=1, returned=1, walk=None, key="k", **more):
     return Statement(f"SELECT {key}", calls, total, returned * calls, walk=walk, key=key, **{"is_read": True} | more)
 
 
-def load(*statements, steps=("a",), traces=(), problem="", **more):
-    samples = [each for step in range(len(steps)) for each in evenly([2] * 100, step=step)]
+def load(*statements, steps=("a",), traces=(), problem="", early=(), **more):
+    samples = [*early, *(each for step in range(len(steps)) for each in evenly([2] * 100, step=step))]
     traced = [StepTraced(database="shop", step=step, shares=shares) for step, shares in dict(traces).items()]
     recorded = QueriesRecorded(database="shop", statements=list(statements), problem=problem)
     return [*history(samples, steps=steps, **more), QueriesWatched(databases=["shop"]), recorded, *traced]
@@ -66,6 +66,9 @@ def test_a_request_that_straddles_the_end_of_the_warm_up_breaks_no_exact_limit()
     assert Judged(load(read(202), stages=stages), "queries <= 2").outcome == "pass"
     assert Judged(load(read(220), stages=stages), "queries <= 2").outcome == "fail"
     assert Judged(load(read(202)), "queries <= 2").outcome == "fail"
+    for ms, outcome in ((2, "fail"), (3000, "pass")):
+        early = [Sample(-0.5, ms)] * 4
+        assert Judged(load(read(208), stages=stages, early=early), "queries <= 2").outcome == outcome
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from loadproof.evidence.events import Event
+from loadproof.evidence.events import Event, Tick
 from loadproof.evidence.topics.queries import QueriesRecorded, QueriesWatched, Statement, StepTraced
+from loadproof.evidence.traffic import WARMUP, Cell
 from loadproof.judge.tally import Tally
 
 _WELL_EXPLAINED = 0.8  # If the steps alone account for this share of a statement's calls, they get the rest too.
@@ -31,9 +32,13 @@ class QueryAccount:
     databases: list[str] = field(default_factory=list)
     recorded: dict[str, QueriesRecorded] = field(default_factory=dict)
     traces: defaultdict[str, dict[int, StepTraced]] = field(default_factory=lambda: defaultdict(dict))
+    straddlers: float = 0.0  # Requests of the warm-up that were open as it ended. They add statements, but no requests.
 
     def take(self, event: Event) -> None:
         match event:
+            case Tick():
+                cells = (cell for cell in event.cells if cell.series < len(self.tally.planned.steps))
+                self.straddlers += sum(_open_at_zero(cell) for cell in cells if cell.phase == WARMUP)
             case QueriesWatched():
                 self.databases = event.databases
             case QueriesRecorded():
@@ -103,14 +108,19 @@ class QueryAccount:
         return {step: explained * part / sum(parts.values()) for step, part in parts.items()}
 
     def _edge(self) -> float:
-        """Requests of the warm-up that were open as it ended add statements, but no requests. This is their share."""
+        """The share of the statements that may lie on the wrong side of the warm-up's end."""
         tally = self.tally
         if tally.planned.stages[0].start >= 0 or not tally.elapsed:
             return 1e-9
-        requests = tally.selected({})
-        median_seconds = (requests.latency.good.quantile(0.5) or 0.0) / 1000
-        return min(_WIDEST_EDGE, 2 / max(1, requests.count) + (median_seconds + _EDGE_SECONDS) / tally.elapsed)
+        return min(_WIDEST_EDGE, (2 + self.straddlers) / max(1, self.requests()) + _EDGE_SECONDS / tally.elapsed)
 
     def _snapped(self, queries: float) -> float:
         """So that two queries in each request come out as 2, not as 2.004."""
         return float(round(queries)) if abs(queries - round(queries)) <= self._edge() * queries else queries
+
+
+def _open_at_zero(cell: Cell) -> float:
+    """How many, if they were due evenly over their second."""
+    timings = cell.requests.latency
+    times = (timings.good + timings.errored + timings.cut).items()
+    return sum(count * min(1.0, max(0.0, cell.second + 1 + ms / 1000)) for ms, count in times)
