@@ -91,6 +91,7 @@ def seeding(**columns):
         ({"seed": {}}, "it would add nothing"),
         ({"seed": {"tables": {"orders": "10%"}}}, "a share of seed.rows, which is missing"),
         ({"small_tables": {"countries": " "}}, "small_tables.countries: the reason is empty"),
+        ({"small_tables": {"countries": False}}, 'small_tables.countries: "false" is no reason'),
         (seeding(a="{{rows}}"), 'columns.a: {{rows}}: no value is named "rows". Did you mean "row"?'),
         (seeding(a={"value": 1, "int": [1, 2]}), "value and int exclude each other"),
         (seeding(a={"choise": [1]}), 'Did you mean "choice"?'),

@@ -1,0 +1,15 @@
+"""The written reasons for a plan's exceptions."""
+
+from collections.abc import Iterator, Mapping
+
+from loadproof.plan.tree import Flaw, Keys
+
+_SWITCHES = ("true", "false", "yes", "no", "on", "off", "0", "1")
+
+
+def check_reasons(keys: Keys, reasons: Mapping[str, str]) -> Iterator[Flaw]:
+    for name, reason in reasons.items():
+        if not reason.strip():
+            yield Flaw((*keys, name), "the reason is empty. Say why; the report prints it.")
+        elif reason.strip().lower() in _SWITCHES:
+            yield Flaw((*keys, name), f'"{reason}" is no reason. Say why, in words, or remove the entry.')
