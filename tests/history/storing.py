@@ -12,11 +12,13 @@ def steady(ms, count=100, **more):
     return history(evenly([ms] * count), **more)
 
 
-def store_run(store, evidence, *require, name="shop", plan="", ending=None, reported=True, **environment):
+def store_run(
+    store, evidence, *require, name="shop", mode="load", healthy=(), plan="", ending=None, reported=True, **environment
+):
     """`evidence` is one load's, or a map of tests to theirs. `ending` is a list of its last events."""
     folder = RunFolder.create(store, name)
     whole = Manifest(
-        id=folder.path.name, name=name, mode="load", seed=1, reproduce="loadproof run", environment=environment
+        id=folder.path.name, name=name, mode=mode, seed=1, reproduce="loadproof run", environment=environment
     )
     parts = [(folder, whole, evidence)]
     if isinstance(evidence, dict):
@@ -29,7 +31,11 @@ def store_run(store, evidence, *require, name="shop", plan="", ending=None, repo
     for own, manifest, stream in parts:
         own.freeze(manifest, f"name: {name}\n{plan}\n")
         with own.recording() as record:
-            for event in (terms(*require), *stream, *([events.Finished()] if ending is None else ending)):
+            for event in (
+                terms(*require, healthy=healthy),
+                *stream,
+                *([events.Finished()] if ending is None else ending),
+            ):
                 record(event)
     if reported:
         publish(folder)

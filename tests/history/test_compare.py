@@ -10,6 +10,7 @@ from loadproof.history.comparing import Request, compare_stored
 from loadproof.language.problems import PlanError
 from tests.history.storing import snapshot, steady, store_run
 from tests.judge.histories import evenly, history
+from tests.modes.capacity import searches
 from tests.running import ROOT, plan_for
 
 STORED = ROOT / "tests/evidence/stored"
@@ -101,6 +102,21 @@ def test_tests_are_matched_by_name(store):
     assert compare(store, "1", "3").result.verdict == "INCONCLUSIVE"
 
 
+def test_capacities_are_no_surer_than_their_brackets(store, monkeypatch):
+    judge, recorded = searches.judge, []
+    monkeypatch.setattr(searches, "judge", lambda *given: recorded.append(given) or judge(*given))
+    for rate in (100, 100, 100, 100, 70, 70):
+        searches.Searched(searches.queue(rate))
+        terms, evidence, _ = recorded[-1]
+        store_run(store, evidence, healthy=terms.healthy, mode="capacity", reported=False)
+    same = compare(store, "1,2", "3,4").result
+    assert (same.verdict, same.metrics["change"]) == ("PASS", 0)
+    assert compare(store, "1,2", "3,4", require=["change > -0.1%"]).result.verdict == "INCONCLUSIVE"
+    worse = compare(store, "1,2", "5,6").result
+    assert (worse.verdict, [each.id for each in worse.findings]) == ("FAIL", ["regression:capacity"])
+    assert worse.metrics["change_low"] < -0.3 < worse.metrics["change_high"]
+
+
 def test_runs_that_differ_within_a_side_are_shown(store):
     three_runs(store, 20, plan="load: {rate: 10/s}")
     three_runs(store, 20, plan="load: {rate: 10/s}")
@@ -129,6 +145,9 @@ def test_mistakes_are_named(store):
         (("1", "3"), "the evidence is damaged"),
         (("1", "2", "p59x"), "--metric: no metric"),
         (("1", "2", None, ["p99 < 1s"]), "--require: no metric"),
+        (("1", "2", None, ["change < -100%"]), "cannot fall by 100%"),
+        (("1", "2", ""), "--metric: it is empty"),
+        (("1", __file__), "this file is not a stored run"),
     ):
         with pytest.raises(PlanError, match=message):
             compare(store, *arguments)

@@ -14,10 +14,10 @@ from loadproof.history.differences import Difference, differences
 from loadproof.history.naming import without_repeat
 from loadproof.history.sides import StoredRun, read_sample, read_side
 from loadproof.judge import verdict
-from loadproof.language.criteria import Criterion, parse_criterion
+from loadproof.language.criteria import Criterion
 from loadproof.language.problems import PlanError, Problem
 from loadproof.modes.compare.comparison import Comparison
-from loadproof.modes.compare.measure import CHANGE, COMPARE_METRICS, DEFAULT_METRIC, parse_measure
+from loadproof.modes.compare.measure import DEFAULT_METRIC, parse_change, parse_measure
 from loadproof.modes.compare.weighing import weigh
 
 Runs = list[StoredRun]
@@ -88,7 +88,7 @@ def _checked(request: Request) -> tuple[Criterion, list[Criterion]]:
         problems.append(Problem("--metric", None, "", str(error)))
     for text in request.require:
         try:
-            stated.append(parse_criterion(text, {CHANGE: COMPARE_METRICS[CHANGE]}))
+            stated.append(parse_change(text))
         except ValueError as error:
             problems.append(Problem("--require", None, "", str(error)))
     if problems:
@@ -130,21 +130,19 @@ def _compare(
     before, after = ([read_sample(run, measure) for run in side] for side in (baseline, candidate))
     accept = {kind: reason for _, terms in after if terms for kind, reason in terms.accept.items()}
     shared = [run.label for run in baseline if run.identity in {each.identity for each in candidate}]
+    found = differences(baseline, candidate)
     comparison = Comparison(
         measure,
         [sample for sample, _ in before],
         [sample for sample, _ in after],
         is_paired=False,
         objection=f"{shared[0]} is on both sides. Run the plan again for each side" if shared else "",
+        unlike_work=[each.key for each in found if each.changes_the_work],
     )
     judged = weigh(comparison, stated, accept, command)
     findings = verdict.with_acceptances(judged.findings, accept)
     criteria = [*judged.criteria, verdict.no_serious_findings(findings)]
     decided, reason = verdict.decide(criteria, judged.gates, None)
-    found = differences(baseline, candidate)
-    not_tested = [*judged.not_tested, _DRIFT]
-    if keys := [each.key for each in found if each.changes_the_work]:
-        not_tested.insert(0, f"The build by itself: the runs were given different work ({', '.join(keys[:5])}).")
     result = _result(
         name,
         command,
@@ -156,7 +154,7 @@ def _compare(
         breakdown=judged.breakdown,
         errors=judged.errors,
         findings=findings,
-        not_tested=not_tested,
+        not_tested=[*judged.not_tested, _DRIFT],
     )
     return Compared(result, _ids(baseline), _ids(candidate), found, judged.blocks)
 

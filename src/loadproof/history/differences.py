@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from loadproof.history.sides import StoredRun
 from loadproof.language.problems import PlanError
-from loadproof.modes.compare.flattening import flattened
+from loadproof.modes.compare.flattening import flattened, is_of_the_work
 from loadproof.plan.parsing import parse_value
 from loadproof.plan.writing import plan_values
 
@@ -17,7 +17,6 @@ Place = Literal["plan", "environment"]
 
 _LOAD_AVERAGE = "load average"
 _ALWAYS_DIFFERENT = ("started", "seed")
-_OF_THE_WORK = ("load", "journeys", "data", "faults", "capacity")
 
 
 class Difference(Struct, frozen=True):
@@ -30,7 +29,7 @@ class Difference(Struct, frozen=True):
 
     @property
     def changes_the_work(self) -> bool:
-        return self.where == "plan" and self.key.replace("[", ".").partition(".")[0] in _OF_THE_WORK
+        return self.where == "plan" and is_of_the_work(self.key)
 
 
 def differences(baseline: Sequence[StoredRun], candidate: Sequence[StoredRun]) -> list[Difference]:

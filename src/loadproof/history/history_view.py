@@ -44,6 +44,10 @@ def _run_row(entry: Entry) -> tuple[str, ...]:
 
 
 def _summary(result: Result) -> str:
+    return f"{result.decision}: " * bool(result.decision) + _gist(result)
+
+
+def _gist(result: Result) -> str:
     figures = result.metrics
     if result.verdict != "PASS" or result.tests:
         return one_line(result.reason, 80)

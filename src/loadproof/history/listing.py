@@ -56,6 +56,7 @@ def _fields(entry: Entry) -> dict[str, object]:
         "revision": environment.get("revision"),
         "mode": entry.manifest.mode if entry.manifest else None,
         "verdict": result.verdict if result else None,
+        "decision": result.decision if result else None,
         "reason": result.reason if result else entry.note,
         "metrics": result.metrics if result else {},
         "tests": [

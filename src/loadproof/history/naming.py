@@ -11,7 +11,7 @@ from loadproof.language.problems import PlanError, Problem, no_such
 def find_run(name: str | None, store: Path) -> Path:
     """By folder, id or number. With no name, the latest."""
     if name and exists(Path(name)):
-        return Path(name) if Path(name).is_dir() else Path(name).parent
+        return Path(name) if Path(name).is_dir() else _run_around(name)
     runs = numbered_runs(store)
     if name is None and runs:
         return runs[max(runs)]
@@ -22,6 +22,14 @@ def find_run(name: str | None, store: Path) -> Path:
     latest = [runs[number].name for number in sorted(runs, reverse=True)]
     message = no_such("run", name, latest) if name else "there are no runs yet."
     raise PlanError([Problem(str(store), None, "", f"{message} Name a run's folder, or its store with --out.")])
+
+
+def _run_around(file: str) -> Path:
+    folder = Path(file).parent
+    if not exists(folder / "run.json"):
+        message = 'this file is not a stored run. Name a run\'s number or folder; "loadproof history" lists them.'
+        raise PlanError([Problem(file, None, "", message)])
+    return folder
 
 
 def without_repeat(name: str) -> str:

@@ -63,10 +63,9 @@ def read_sample(run: StoredRun, measure: Criterion) -> tuple[Sample, Terms | Non
 
 def _of_capacity(label: str, terms: Terms, judgement: Judgement) -> Sample:
     shut = (gate.reason for gate in judgement.gates if gate.blocks and gate.name not in terms.waive)
-    doubt = "is only a lower bound, since every level held" * (judgement.metrics.get("capacity_high") is None)
-    figures = {name: figure for name, figure in judgement.metrics.items() if name != "errors"}  # Of unlike levels.
-    own = dataclasses.replace(judgement, metrics=figures)
-    return Sample(label, own, figures.get("capacity"), doubt, next(shut, ""))
+    low, high = judgement.metrics.get("capacity"), judgement.metrics.get("capacity_high")
+    doubt = "is only a lower bound, since no level was seen to break" * (high is None)
+    return Sample(label, judgement, low, doubt, next(shut, ""), bracket=high / low if low and high else 1)
 
 
 def _runs_in(folder: RunFolder) -> Iterator[StoredRun]:

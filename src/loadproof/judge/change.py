@@ -34,6 +34,11 @@ class Change:
         """The baseline's over the candidate's."""
         return Change(*(1 / (1 + each) - 1 if each > -1 else math.inf for each in (self.estimate, self.high, self.low)))
 
+    def widened(self, baseline: float, candidate: float) -> "Change":
+        """For figures that may each be too low by a factor. Repeats cannot show that, since they all share it."""
+        low, high = (1 + self.low) / baseline - 1, (1 + self.high) * candidate - 1
+        return Change(self.estimate, round(low, 9), round(high, 9))  # Brackets that touch must reach zero.
+
 
 def paired_change(baseline: Sequence[float], candidate: Sequence[float]) -> Change:
     """For runs made two by two, so that what the machine did to both cancels. Figures are above zero."""

@@ -89,3 +89,9 @@ def test_pairs_cancel_what_the_machine_did_to_both():
 )
 def test_the_answer_minds_the_direction(change, if_less_is_better, if_more_is_better):
     assert (answer_to(change, False), answer_to(change, True)) == (if_less_is_better, if_more_is_better)
+
+
+def test_brackets_that_touch_show_no_regression():
+    stepped_down = unpaired_change([98, 98], [80, 80])
+    assert answer_to(stepped_down, more_is_better=True) == "regression"
+    assert answer_to(stepped_down.widened(120 / 98, 98 / 80), more_is_better=True) == "cannot tell"

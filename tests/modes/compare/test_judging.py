@@ -3,10 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
+from loadproof.evidence.events import Finished, Interrupted
 from loadproof.evidence.topics.compare import ComparisonPlanned, SideBegan
 from loadproof.judge import verdict
 from loadproof.modes.compare.judging import Pairs, judge
-from tests.judge.histories import evenly, history, looping, terms
+from tests.judge.histories import Fault, evenly, experiment, history, looping, terms
 
 JITTER = (1.0, 1.02, 0.99, 1.01, 0.98, 1.0)
 NOISE = (1.0, 1.6, 0.7, 1.4, 0.6, 1.1)
@@ -21,17 +22,17 @@ def failing(ms, errors):
 
 
 class Compared:
-    def __init__(self, baseline, candidate, *require, metric="mean", accept=None):
-        own = replace(terms(*require), accept=accept or {})
+    def __init__(self, baseline, candidate, *require, metric="mean", accept=None, healthy=(), overrides=(), end=None):
+        own = replace(terms(*require, healthy=healthy), accept=accept or {})
         planned = ComparisonPlanned(
-            metric=metric, pairs=6, overrides={}, baseline_require=list(require), baseline_healthy=[]
+            metric=metric, pairs=6, overrides=dict(overrides), baseline_require=[*require], baseline_healthy=[*healthy]
         )
         self.pairs, stream = Pairs(own, planned, ""), [own, planned]
         for pair, both in enumerate(zip(baseline, candidate, strict=True), 1):
             for side, evidence in zip(("baseline", "candidate"), both, strict=True):
                 stream += [began := SideBegan(pair=pair, side=side, seed=pair), *evidence]
                 self.pairs.add(began, evidence)
-        self.judgement = judged = judge(own, stream, "loadproof run")
+        self.judgement = judged = judge(own, stream + ([Finished()] if end is None else end), "loadproof run")
         findings = verdict.with_acceptances(judged.findings, own.accept)
         criteria = [*judged.criteria, verdict.no_serious_findings(findings)]
         self.verdict, self.reason = verdict.decide(criteria, judged.gates, None)
@@ -88,7 +89,7 @@ def test_less_throughput_is_the_regression():
 def test_one_runs_broken_criterion_fails_the_candidate():
     compared = Compared(runs(40), runs(20, (1, 1, 1.2, 1, 1, 1)), "p50 < 22ms")
     assert compared.verdict == "FAIL"
-    assert "in 1 of 6 runs; pair 3" in compared.reason
+    assert "in 1 of 6 runs; in pair 3" in compared.reason
 
 
 @pytest.mark.parametrize(
@@ -130,3 +131,50 @@ def test_a_worse_figure_that_does_not_decide_is_named():
     compared = Compared(runs(20), [history(evenly([20] * 90 + [60] * 10)) for _ in range(6)], metric="p50")
     assert compared.verdict == "PASS"
     assert "p95 (+200%)" in compared.judgement.not_tested[0]
+
+
+def down_for(seconds):
+    """A fault in the sixth second, from whose start every request fails for this long."""
+    samples = evenly([20] * 800, seconds=20)
+    return [
+        experiment(
+            [each._replace(ending="failed") if 5 <= each.due < 5 + seconds * factor else each for each in samples],
+            Fault("crash", 5, 6),
+            healthy=["errors < 1%"],
+        )
+        for factor in JITTER
+    ]
+
+
+@pytest.mark.parametrize(
+    ("metric", "longer", "shorter"),
+    [
+        ("recovery", "FAIL", "PASS"),
+        ("throughput", "FAIL", "PASS"),
+        ("p50(phase=baseline)", "PASS", "PASS"),
+        ("p50", "INCONCLUSIVE", "INCONCLUSIVE"),
+    ],
+)
+def test_errors_under_a_fault_void_only_a_figure_that_they_could_flatter(metric, longer, shorter):
+    settings = {"metric": metric, "healthy": ["errors < 1%"]}
+    assert Compared(down_for(3), down_for(8), **settings).verdict == longer
+    assert Compared(down_for(8), down_for(3), **settings).verdict == shorter
+
+
+@pytest.mark.parametrize("end", [[Interrupted(signal="SIGINT"), Finished()], []], ids=["interrupted", "killed"])
+def test_a_run_that_was_cut_short_is_not_blamed_on_its_build(end):
+    stopped = Compared(runs(20)[:2], [runs(20)[0], runs(20)[0][:1]], end=end)
+    assert (stopped.change, stopped.said) == (None, "cannot tell: only 1 of 6 pairs ran")
+    assert Compared(runs(20)[:2], [runs(20)[0], failing(20, 40)[0]], end=end).verdict == "FAIL"
+
+
+def test_a_run_with_no_details_promises_none():
+    assert "are of the candidate" not in str(Compared(runs(20)[:1], [runs(20)[0][:1]]).judgement.blocks)
+    assert "are of the candidate" in str(Compared(runs(20)[:1], failing(20, 40)[:1]).judgement.blocks)
+
+
+def test_what_was_not_tested_names_unlike_work_and_allows_for_the_change():
+    judged = Compared(runs(20), runs(20, JITTER), overrides={"load.rate": "9/s", "services.app.run": "old"}).judgement
+    assert judged.not_tested[0] == "The build by itself: the runs were given different work (load.rate)."
+    assert judged.not_tested[1].startswith("Latency, except for its change: no criterion")
+    assert "each of the candidate's" in judged.subject

@@ -88,6 +88,8 @@ def test_an_interrupted_comparison_gives_no_change(loadproof):
         (["compare.metric=errors"], "compare.metric: errors cannot decide"),
         (["compare.metric=p95(step=nope)"], 'compare.metric: no step is named "nope"'),
         (["compare.metric=p95 < 5ms"], "is not a metric"),
+        (["compare.metric="], "compare.metric: it is empty"),
+        (["compare.baseline.require=change < 5%"], "change < 5% is of the whole comparison"),
         (["compare.pairs=1"], "compare.pairs"),
         (["compare.baseline=null"], '"baseline" is missing'),
         (["compare.baseline.target=nope"], "(Under compare.baseline.)"),

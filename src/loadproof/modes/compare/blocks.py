@@ -39,18 +39,14 @@ def pair_blocks(comparison: Comparison) -> Iterator[Block]:
 
 def troubled_run_blocks(comparison: Comparison) -> Iterator[Block]:
     """The details of one run, if any went wrong. Those of all runs would bury the change."""
-    runs = [("candidate", each) for each in comparison.candidate if each.flaw or _broke_a_criterion(each)]
+    runs = [("candidate", each) for each in comparison.candidate if each.flaw or each.broke_a_criterion]
     runs += (("baseline", each) for each in comparison.baseline if each.flaw)
     for side, sample in runs[:1]:
         where = f"the {side} in {sample.label}"
-        yield Remarks("The run that is shown", (Remark("details", f"The timeline and the steps are of {where}."),))
-        for block in sample.judgement.blocks:
-            if not isinstance(block, Headline):
-                yield replace(block, title=f"{block.title} ({where})")
-
-
-def _broke_a_criterion(sample: Sample) -> bool:
-    return any(each.outcome == "fail" for each in sample.judgement.criteria)
+        details = [block for block in sample.judgement.blocks if not isinstance(block, Headline)]
+        if details:
+            yield Remarks("The run that is shown", (Remark("details", f"The timeline and the steps are of {where}."),))
+            yield from (replace(block, title=f"{block.title} ({where})") for block in details)
 
 
 def _cells(shift: Shift, name: str) -> tuple[str, ...]:

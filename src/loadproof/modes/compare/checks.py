@@ -1,11 +1,9 @@
 """What a comparison's plan must have."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from loadproof.language.criteria import parse_criterion
-from loadproof.modes.compare.measure import CHANGE, COMPARE_METRICS, parse_measure
+from loadproof.modes.compare.measure import COMPARE_METRICS, is_on_change, parse_change, parse_measure
 from loadproof.modes.load.checks import check_criteria
 from loadproof.plan.tree import Flaw
 
@@ -25,10 +23,15 @@ def check(plan: "Plan") -> Iterator[Flaw]:
             yield Flaw(("compare", "baseline", key), "this is of the whole comparison, not of one side. Move it up.")
     for section in ("require", "provisional"):
         for index, text in enumerate(getattr(plan, section)):
-            with suppress(ValueError):  # It has been reported.
-                criterion = parse_criterion(text, COMPARE_METRICS)
-                if criterion.metric == CHANGE and criterion.limit <= -1:
-                    yield Flaw((section, index), "a figure cannot fall by 100% or more. Twice as fast is -50%.")
+            try:
+                if is_on_change(text):
+                    parse_change(text)
+            except ValueError as error:
+                yield Flaw((section, index), str(error))
+        own = plan.compare.baseline.get(section)
+        for text in map(str, own if isinstance(own, list) else [own]):
+            if is_on_change(text) and text not in getattr(plan, section):
+                yield Flaw(("compare", "baseline", section), f"{text} is of the whole comparison. Move it up.")
     yield from _check_metric(plan, plan.compare.metric)
 
 

@@ -1,7 +1,7 @@
 """Two sides' samples, and the change between them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean, geometric_mean
 
@@ -42,6 +42,7 @@ class Comparison:
     candidate: Sequence[Sample]
     is_paired: bool
     objection: str = ""  # A reason against it that the samples do not show.
+    unlike_work: Sequence[str] = ()  # Keys of the plan by which the sides had different things to do.
 
     @property
     def size(self) -> str:
@@ -56,8 +57,11 @@ class Comparison:
 
     @cached_property
     def deciding(self) -> Shift:
-        figures = [[each.figure for each in side] for side in (self.baseline, self.candidate)]
-        return self._shift(self.measure.text, self.measure.metric, self.measure.unit, *figures)
+        sides = (self.baseline, self.candidate)
+        figures = [[each.figure for each in side] for side in sides]
+        shift = self._shift(self.measure.text, self.measure.metric, self.measure.unit, *figures)
+        brackets = (geometric_mean(each.bracket for each in side) for side in sides)
+        return replace(shift, change=shift.change.widened(*brackets)) if shift.change else shift
 
     @cached_property
     def others(self) -> list[Shift]:
@@ -67,6 +71,8 @@ class Comparison:
         wanted: list[tuple[str, dict[str, str]]] = [(metric, {}) for metric in _BESIDE if metric in LOAD_METRICS]
         by_step = self.measure.metric if self.measure.metric in ("p50", "p90", "p95", "p99") else "mean"
         wanted += ((by_step, {"step": step}) for step in steps[:_MOST_STEPS] if len(steps) > 1)
+        if self.measure.metric == "capacity":  # The others depend on the level at which each search ended.
+            wanted = [("cpu_per_request", {})]
         shifts = []
         for metric, filters in wanted:
             sides = (self.baseline, self.candidate)
@@ -97,7 +103,7 @@ class Comparison:
                     yield f"in {each.label}, the {side}'s {self.measure.text} {doubt}"
         if min(map(len, sides.values())) < FEWEST_RUNS:
             yield "one run of a build says nothing of its noise. Give each side 3 runs or more"
-        before, after = (fmean(each.judgement.metrics.get("errors") or 0 for each in side) for side in sides.values())
+        before, after = (fmean(each.errors for each in side) for side in sides.values())
         if abs(after - before) > max(_ERROR_POINTS, _ERROR_RATIO * max(before, after)):
             shares = f"{show(after, 'fraction')} of the candidate's requests and {show(before, 'fraction')}"
             yield f"{shares} of the baseline's were errors, so they did not do the same work"

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator, Mapping
 
+_OF_THE_WORK = ("load", "journeys", "data", "faults", "capacity")
+
 
 def flattened(node: object, key: str = "") -> Iterator[tuple[str, str]]:
     """Keys are written as `--set` takes them. A list of plain values is one value."""
@@ -16,6 +18,11 @@ def flattened(node: object, key: str = "") -> Iterator[tuple[str, str]]:
         yield key, f"[{', '.join(map(_scalar, node))}]"
     else:
         yield key, _scalar(node)
+
+
+def is_of_the_work(key: str) -> bool:
+    """Whether it says what a build is given to do, and not what the build is."""
+    return key.replace("[", ".").partition(".")[0] in _OF_THE_WORK
 
 
 def _scalar(value: object) -> str:

@@ -1,21 +1,17 @@
 """A side's runs as one judgement. The worst outcome of any run counts, and each figure is their median."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from statistics import median
-from typing import TypeVar, get_args
+from typing import get_args
 
 from msgspec.structs import replace
 
-from loadproof.evidence.result import Breakdown, CriterionResult, Figures, Finding, Gate, Redirect, Severity
+from loadproof.evidence.result import Breakdown, Figures, Finding, Redirect, Severity
 from loadproof.judge.metrics import tidy
 from loadproof.modes.compare.samples import Sample
 from loadproof.modes.mode import Judgement
-from loadproof.modes.pooling import pooled_errors
-
-Ruled = TypeVar("Ruled", CriterionResult, Gate)
-
-_WORST_FIRST = ("fail", "unknown", "pass")
+from loadproof.modes.pooling import Judged, pooled_errors, worst_criteria, worst_gates
 
 
 def pooled(samples: Sequence[Sample]) -> Judgement:
@@ -26,10 +22,18 @@ def pooled(samples: Sequence[Sample]) -> Judgement:
     redirects: Counter[tuple[str, int, str]] = Counter()
     for redirect in (redirect for each in judgements for redirect in each.redirects):
         redirects[redirect.step, redirect.status, redirect.destination] += redirect.count
+    criteria = Counter((own.text, own.outcome) for each in judgements for own in each.criteria)
+    gates = Counter((own.name, own.outcome) for each in judgements for own in each.gates)
     return Judgement(
         subject=judgements[0].subject if judgements else "",
-        criteria=_worst((own.text, each.label, own) for each in samples for own in each.judgement.criteria),
-        gates=_worst((own.name, each.label, own) for each in samples for own in each.judgement.gates),
+        criteria=[
+            _with_count(worst, criteria[worst.text, worst.outcome], len(samples))
+            for worst in worst_criteria((f"in {each.label}", each.judgement.criteria) for each in samples)
+        ],
+        gates=[
+            _with_count(worst, gates[worst.name, worst.outcome], len(samples))
+            for worst in worst_gates((f"in {each.label}", each.judgement.gates) for each in samples)
+        ],
         metrics=_medians([each.metrics for each in judgements]),
         breakdown=[Breakdown(dict(filters), _medians(figures)) for filters, figures in parts.items()],
         errors=pooled_errors(error for each in judgements for error in each.errors),
@@ -40,17 +44,8 @@ def pooled(samples: Sequence[Sample]) -> Judgement:
     )
 
 
-def _worst(rulings: Iterable[tuple[str, str, Ruled]]) -> list[Ruled]:
-    by_name: defaultdict[str, list[tuple[str, Ruled]]] = defaultdict(list)
-    for name, label, ruling in rulings:
-        by_name[name].append((label, ruling))
-    chosen = []
-    for runs in by_name.values():
-        label, worst = min(runs, key=lambda run: _WORST_FIRST.index(run[1].outcome))
-        alike = sum(ruling.outcome == worst.outcome for _, ruling in runs)
-        where = f"in {alike} of {len(runs)} runs; " * (len(runs) > 1)
-        chosen.append(replace(worst, reason=f"{where}{label}: {worst.reason}"))
-    return chosen
+def _with_count(worst: Judged, alike: int, runs: int) -> Judged:
+    return replace(worst, reason=f"in {alike} of {runs} runs; {worst.reason}") if runs > 1 else worst
 
 
 def _medians(runs: Sequence[Figures]) -> Figures:

@@ -7,7 +7,7 @@ from loadproof.evidence.events import Blocked, Event, Progress, Terms
 from loadproof.evidence.topics.compare import ComparisonPlanned, Side, SideBegan
 from loadproof.experiment.conducting import conduct
 from loadproof.experiment.context import Context
-from loadproof.modes.compare.flattening import flattened
+from loadproof.modes.compare.flattening import flattened, is_of_the_work
 from loadproof.modes.compare.judging import Pairs
 from loadproof.modes.load import abort_conditions
 from loadproof.plan.sections import SharedSections
@@ -23,11 +23,12 @@ _MOST_OVERRIDES = 20
 async def record(plan: "Plan", context: Context) -> None:
     assert plan.compare is not None
     baseline, masker = context.variants["baseline"], context.masker
-    overrides = list(flattened(plan_values(plan.compare.baseline, masker)))[:_MOST_OVERRIDES]
+    overrides = list(flattened(plan_values(plan.compare.baseline, masker)))
+    overrides.sort(key=lambda each: not is_of_the_work(each[0]))  # The report warns of these, so they are kept.
     planned = ComparisonPlanned(
         metric=plan.compare.metric.strip(),
         pairs=plan.compare.pairs,
-        overrides={masker.line(key): masker.line(value) for key, value in overrides},
+        overrides={masker.line(key): masker.line(value) for key, value in overrides[:_MOST_OVERRIDES]},
         baseline_require=list(baseline.required),
         baseline_healthy=list(baseline.healthy),
     )

@@ -91,4 +91,5 @@ def _seen(comparison: Comparison) -> str:
 
 def _advice(comparison: Comparison, limit: float) -> str:
     more = "more pairs" if comparison.is_paired else "more runs"
-    return f", which spans {show_change(limit)}. Use {more}, longer ones or a quieter machine" * (not comparison.doubt)
+    finer = "a finer capacity.precision" if comparison.measure.metric == "capacity" else "longer ones"
+    return f", which spans {show_change(limit)}. Use {more}, {finer} or a quieter machine" * (not comparison.doubt)

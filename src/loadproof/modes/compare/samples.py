@@ -26,6 +26,12 @@ class Sample:
     doubt: str = ""  # Why that figure cannot be used.
     flaw: str = ""  # Why none of its figures can.
     has_fixed_rate: bool = False
+    errors: float = 0.0  # The share of those that could flatter the figure.
+    bracket: float = 1.0  # The true figure may be up to this many times the one found.
+
+    @property
+    def broke_a_criterion(self) -> bool:
+        return any(each.outcome == "fail" for each in self.judgement.criteria)
 
 
 def sample_of(label: str, terms: Terms, stream: Iterable[Event], measure: Criterion, reproduce: str) -> Sample:
@@ -34,7 +40,7 @@ def sample_of(label: str, terms: Terms, stream: Iterable[Event], measure: Criter
         return Sample(label, flaw="no load was sent")
     figure, doubt = _figure(measure, load)
     flaw = next(_flaws(terms, load), "")
-    return Sample(label, load.judgement, figure, doubt, flaw, not load.tally.planned.closed)
+    return Sample(label, load.judgement, figure, doubt, flaw, not load.tally.planned.closed, _errors(measure, load))
 
 
 def figure_in(judgement: Judgement, metric: str, filters: Mapping[str, str]) -> float | None:
@@ -54,6 +60,20 @@ def _figure(measure: Criterion, load: JudgedLoad) -> tuple[float | None, str]:
     if measure.metric == "throughput" and tally.planned.closed and tally.is_saturated:
         return ruling.observed, "is that of loadproof, which was at its own CPU limit. Use fewer users"
     return ruling.observed, "" if ruling.outcome == "pass" else f"is in doubt ({ruling.reason})"
+
+
+def _errors(measure: Criterion, load: JudgedLoad) -> float:
+    """Those of every step count, since one that fails leaves more room for the others; but only at the same time.
+
+    Errors can only worsen a recovery, or the throughput at a fixed rate. They are what those two measure.
+    """
+    tally = load.tally
+    if measure.metric == "recovery" or (measure.metric == "throughput" and not tally.planned.closed):
+        return 0.0
+    when = {key: value for key, value in measure.filters.items() if key in ("phase", "fault")}
+    if not _has_parts(tally, when):
+        return 0.0
+    return rule(Criterion("errors", "errors", when, "<", 1, "fraction"), tally).observed or 0.0
 
 
 def _has_parts(tally: Tally, filters: Mapping[str, str]) -> bool:

@@ -1,9 +1,10 @@
 """A comparison as a judgement, whether its runs were interleaved or stored."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from loadproof.evidence.result import Breakdown, Figures
-from loadproof.judge.metrics import tidy
+from loadproof.judge.metrics import is_latency, tidy
 from loadproof.language.criteria import Criterion
 from loadproof.language.units import show_change
 from loadproof.modes.compare.blocks import change_blocks
@@ -34,7 +35,15 @@ def weigh(comparison: Comparison, stated: Sequence[Criterion], accept: Mapping[s
         not_tested=list(_not_tested(comparison)),
         blocks=list(change_blocks(comparison, baseline_only)),
     )
-    return own.joined(candidate)
+    not_tested = [_beside_a_change(text, comparison.deciding) for text in candidate.not_tested]
+    return own.joined(replace(candidate, not_tested=not_tested))
+
+
+def _beside_a_change(text: str, deciding: Shift) -> str:
+    """A load on its own says that its latency or its recovery was not tested, which a comparison of it belies."""
+    topic, _, rest = text.partition(": ")
+    is_compared = {"Latency": is_latency(deciding.metric), "How soon health comes back": deciding.metric == "recovery"}
+    return f"{topic}, except for its change: {rest}" if deciding.change and is_compared.get(topic) else text
 
 
 def _bounds(shift: Shift) -> Figures:
@@ -49,6 +58,8 @@ def _figures(shift: Shift) -> Figures:
 
 def _not_tested(comparison: Comparison) -> Iterator[str]:
     deciding = comparison.deciding
+    if keys := comparison.unlike_work:
+        yield f"The build by itself: the runs were given different work ({', '.join(keys[:5])})."
     worse = [
         f"{each.name} ({show_change(each.change.estimate)})"
         for each in comparison.others
