@@ -1,5 +1,6 @@
 """Each decision, and each cause of it, through the command line against a real service."""
 
+import json
 import signal
 import sys
 
@@ -28,6 +29,8 @@ def test_a_sound_build_is_promoted_after_each_journey_ran_once_in_order(loadproo
     assert "at revision v2" in ran.out
     assert "Which revision" not in ran.out
     assert loadproof("report").ended(0).out == ran.out
+    assert "PROMOTE: " in loadproof("history").out
+    assert json.loads(loadproof("history", "--json").out)["runs"][0]["decision"] == "PROMOTE"
 
 
 def test_a_check_that_fails_on_its_retry_too_rolls_back(loadproof, release):

@@ -19,6 +19,7 @@ FAULT = {"type": "command", "run": "true", "undo": "true", "at": "5s", "duration
         ({"revision_from": "http://127.0.0.1:2/v"}, "is not a path on the target"),
         ({"revision_from": {"get": "/v", "json": "$.a", "header": "A"}}, "json and header exclude each other"),
         ({"baseline": "7"}, 'smoke.baseline: no run is named "7"'),
+        ({"baseline": "7"}, "or its number in .loadproof/runs"),
         ({"baseline": "0ms"}, "this cannot be zero"),
         ({"baseline": "12mss"}, '"12mss" is not a time'),
         ({"baseline": "."}, "is not a run that can be read"),

@@ -107,3 +107,12 @@ def test_the_template_promotes_its_service_and_rolls_back_a_full_pool(loadproof)
     assert ran.gate("cleaned-up")["outcome"] == "pass"
     full = loadproof("run", plan, *disk, "--set", "services.app.env.CONNECTIONS_HELD=4")
     assert [error["cause"] for error in decided(full, "ROLLBACK").result["errors"]] == ["$.used_share is not < 0.8"]
+
+
+def test_a_pause_at_the_end_of_a_journey_delays_the_next_and_an_slo_is_said_to_be_unjudged(loadproof, release):
+    more = {"slo": {"objective": "99%", "period": "30d"}}
+    ran = decided(loadproof.run(gate(release.url, ["/a", {"think": "1h"}], "/b", budget="0.5s", more=more)), "HOLD")
+    assert release.state()["seen"] == ["GET /a"]
+    assert "Anything under load, such as slo" in ran.out
+    paced = {"load": {"users": 5, "duration": "1s", "think": "1h"}}
+    decided(loadproof.run(gate(release.url, "/a", ["/b", {"think": "1h"}], budget="20s", more=paced)), "PROMOTE")

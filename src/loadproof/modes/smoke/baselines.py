@@ -44,7 +44,8 @@ def _folder_of(text: str) -> Path:
     if text.isdecimal() and int(text[:18]) in runs:
         return runs[int(text[:18])]
     latest = [runs[number].name for number in sorted(runs, reverse=True)]
-    raise ValueError(f"{no_such('run', text, latest, 5)} Name a run's number or folder, or give a time such as 120ms.")
+    fix = f"Name a run's folder, or its number in {DEFAULT_STORE}; or give a time such as 120ms."
+    raise ValueError(f"{no_such('run', text, latest, 5)} {fix}")
 
 
 def _passed_run(folder: Path) -> _Stored:

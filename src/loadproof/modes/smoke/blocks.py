@@ -56,7 +56,8 @@ def not_tested(totals: Totals, terms: Terms, stated: Sequence[Criterion]) -> Ite
         yield f"The content of replies to {listed(list(dict.fromkeys(unchecked)), 5)}: no expect reads it."
     if off := [step.journey for step in steps if not step.switched_on]:
         yield f"Journeys with no weight: {', '.join(dict.fromkeys(off))}."
-    yield f"Anything under load{', such as healthy' * bool(terms.healthy)}: the checks were made one at a time."
+    unjudged = " and ".join(["healthy"] * bool(terms.healthy) + ["slo"] * bool(terms.slo))
+    yield f"Anything under load{f', such as {unjudged}' * bool(unjudged)}: the checks were made one at a time."
 
 
 def _row(totals: Totals, index: int, metrics: Sequence[str]) -> Row:

@@ -47,7 +47,8 @@ async def record(plan: "Plan", context: Context) -> None:
     except ValueError as error:
         context.emit(events.Blocked(reason=context.masker.line(f"the baseline has changed: {error}")))
         return
-    steady = with_steady_load(plan, 1, smoke.budget, closed=True).model_copy(update={"leaks": None})
+    load = plan.load and plan.load.model_copy(update={"think": None})  # That paces a load, and no check needs it.
+    steady = with_steady_load(plan.model_copy(update={"load": load, "leaks": None}), 1, smoke.budget, closed=True)
     rounds = _Rounds(steady, smoke, baseline, context)
     context.emit(rounds.settings)
     await visit(steady, replace(context, emit=rounds.emit), rounds.run)

@@ -48,8 +48,11 @@ class Walker:
             with closing(Ledger(self._crew.workload, 0)) as ledger:
                 for turn, number in enumerate(self._journeys):
                     user = self._users[turn % len(self._users)]
+                    journey = user.script.journeys[number]
                     with closing(Caller(self._crew, user)) as caller:
-                        await self._journey(user.script.journeys[number], caller, ledger, record)
+                        await self._journey(journey, caller, ledger, record)
+                    if number != self._journeys[-1]:
+                        await asyncio.sleep(pause_seconds(journey.pauses, self._crew.random))
             if self._revision is not None:  # A deployment may have moved on meanwhile.
                 await self._ask_revision(record)
         except (HinderedError, OutOfDataError) as error:
