@@ -155,6 +155,7 @@ def test_the_baseline_of_a_comparison_counts_neither_for_nor_against():
         ({}, {"load": {"duration": "1h"}, "http": {"headers": {"Host": "staging"}}}, []),
         ({"faults": [{"type": "kill"}]}, {"load": {"duration": "1h"}}, ["load.duration"]),
         ({}, {"http": {"redirects": 0}}, ["http.redirects"]),
+        ({"load": "to do"}, {"load": {"spike": "5x", "duration": "1m"}}, ["load", "load.duration"]),
     ],
 )
 def test_more_time_eases_a_load_with_faults_and_so_may_a_rule_of_http(written, changes, eased):
