@@ -4,6 +4,7 @@ from functools import cache
 from random import Random
 from typing import NamedTuple
 
+from loadproof.evidence.events import ServiceExited
 from loadproof.evidence.topics.leaks import Held, LeaksSought, NotReplayed, Replayed, TreeDescribed
 from loadproof.judge.leaks.need import needs_of, replay_seconds
 from tests.judge.histories import Judged, evenly, history
@@ -62,6 +63,7 @@ def search(
     runtime="",
     served=1.0,
     can_replay=True,
+    dies_in_replay=False,
     before=(),
     **sought,
 ):
@@ -99,7 +101,8 @@ def search(
             sent, distinct = rate * length, total + FEW_INPUTS
             evidence += [held("replay", clock, total + (clock + 1) * rate, distinct) for clock in clocks(length)]
             evidence.append(Replayed(seconds=length, requests=sent, served=round(sent * served)))
-            evidence.append(held("idle again", 0, total + rate + sent, distinct))
+            death = ServiceExited(service="app", how="was killed by SIGKILL")
+            evidence.append(death if dies_in_replay else held("idle again", 0, total + rate + sent, distinct))
     judged = Judged([*traffic(rate, seconds), *before, *evidence], *require)
     judged.severities = {each.kind: each.severity for each in judged.judgement.findings if "leak" in each.kind}
     judged.reasons = {each.text: each.reason for each in judged.judgement.criteria}

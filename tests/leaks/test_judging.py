@@ -161,6 +161,11 @@ def test_a_leak_within_the_stated_limit_is_named_and_passes():
     assert (judged.verdict, judged.severities) == ("PASS", {"memory-leak": "medium"})
 
 
+def test_a_service_that_dies_in_the_replay_fails_and_is_said_to_have_ended_there():
+    judged = search(leak(KIB), require=[LIMIT], dies_in_replay=True)
+    assert (judged.verdict, "a process ended in the replay" in judged.reasons[LIMIT]) == ("FAIL", True)
+
+
 def test_the_time_to_the_limit():
     judged = search(leak(KIB), before=[Limited(service="app", memory_bytes=100 * MIB)])
     assert judged.metrics["time_to_limit"] == pytest.approx(70 * MIB / (500 * KIB) * 1000 - 20_000, rel=0.05)

@@ -152,6 +152,15 @@ def test_an_answer_that_does_not_repeat_is_lowered():
     assert found.bracket[0] < sound.bracket[0] < found.bracket[1]
 
 
+def test_a_bracket_that_wavering_steps_left_wide_says_so():
+    sound = Searched(queue(190))
+    service = spoilt(queue(190), lambda order, number: number == len(sound.steps))
+    found = Searched(service, f"capacity > {sound.bracket[0]}/s")
+    for said in (found.block(Remarks).remarks[0].detail, found.judgement.criteria[0].reason):
+        assert f"both held and broke at {sound.bracket[0]:g}/s. Lengthen" in said
+    assert not sound.block(Remarks).remarks[0].detail
+
+
 @pytest.mark.parametrize("every", [2, 3, 4])
 def test_a_service_that_breaks_now_and_then_at_any_level_does_not_pass(every):
     found = Searched(spoilt(queue(190), lambda order, number: number % every == 0))

@@ -126,7 +126,7 @@ def test_the_limits_are_shown_with_the_throttling_at_each_size():
 
     tables = {each.title: each for each in Grown(load_at).judgement.blocks if isinstance(each, Table)}
     assert [row.cells[-1] for row in tables["The load at each size"].rows] == ["1%", "10%", "100%"]
-    assert "0.5" in tables["Limits, at size 100,000"].rows[0].cells
+    assert (tables["Limits"].columns[0], "0.5" in tables["Limits"].rows[0].cells) == ("limits at size 100,000", True)
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,9 @@ class Case:
         replayed = self.replayed
         if not isinstance(replayed, Replayed):
             return replayed.reason if replayed else "nothing was replayed"
-        if len({each.generation for each in (*self.during("replay"), *self.during("idle again"))}) != 1:
+        generations = {each.generation for each in (*self.during("replay"), *self.during("idle again"))}
+        is_down = not self.during("idle again") and any(each.service == self.name for each in self.tally.exits)
+        if len(generations) != 1 or is_down:
             return "a process ended in the replay"
         if len(self.during("replay")) < FEWEST_READINGS or not replayed.requests or not self.during("idle again"):
             return "the replay was too short"

@@ -9,6 +9,7 @@ from loadproof.language.text import counted
 from loadproof.language.units import show, show_seconds
 from loadproof.modes.capacity.bottleneck import Bottleneck
 from loadproof.modes.capacity.bracket import Bracket
+from loadproof.modes.capacity.gates import wavering_in_words
 from loadproof.modes.capacity.metrics import in_words
 from loadproof.modes.capacity.section import show_level
 from loadproof.modes.capacity.trials import Trial
@@ -52,7 +53,8 @@ def _remarks(
     planned: SearchPlanned, bracket: Bracket, trials: Sequence[Trial], bottleneck: Bottleneck | None
 ) -> Iterator[Remark]:
     if bracket.low or bracket.high:
-        yield Remark("capacity", in_words(planned, bracket))
+        wavering = wavering_in_words(planned, bracket) if bracket.wavering else ""
+        yield Remark("capacity", in_words(planned, bracket), wavering)
     if bottleneck:
         yield Remark("ran out first", bottleneck.name, bottleneck.evidence)
     if limits := trials[0].limits:

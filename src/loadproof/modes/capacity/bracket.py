@@ -53,6 +53,11 @@ class Bracket:
         ]
 
     @property
+    def wavering(self) -> list[float]:
+        """The levels within it at which steps both held and broke. No more steps would narrow it there."""
+        return [rung.level for rung in self.between if rung.wavers]
+
+    @property
     def barrier(self) -> Rung | None:
         """Where the measuring gave out before the service did."""
         return next((rung for rung in self.between if rung.is_beyond_reach), None)

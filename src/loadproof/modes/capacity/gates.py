@@ -22,6 +22,11 @@ def search_gates(planned: SearchPlanned, bracket: Bracket, ended: SearchEnded | 
         yield _repeats_agree(planned, bracket)
 
 
+def wavering_in_words(planned: SearchPlanned, bracket: Bracket) -> str:
+    levels = ", ".join(show_level(level, planned.closed) for level in bracket.wavering)
+    return f"steps both held and broke at {levels}. {_NOISY}"
+
+
 def _settled(planned: SearchPlanned, bracket: Bracket, ended: SearchEnded | None) -> Gate:
     if ended is None or ended.problem:
         return Gate(SEARCH_SETTLED, "fail", f"the search was cut short{f': {ended.problem}' if ended else ''}")
@@ -37,11 +42,9 @@ def _settled(planned: SearchPlanned, bracket: Bracket, ended: SearchEnded | None
 
 
 def _repeats_agree(planned: SearchPlanned, bracket: Bracket) -> Gate:
-    low = bracket.low
-    wavering = [rung.level for rung in bracket.between if rung.wavers]
+    low, wavering = bracket.low, bracket.wavering
     if not low or (wavering and wavering[-1] > max(low.level * _MOST_SPREAD, low.level + planned.closed)):
-        levels = ", ".join(show_level(level, planned.closed) for level in wavering)
-        return Gate(REPEATS_AGREE, "fail", f"steps both held and broke at {levels}. {_NOISY}")
+        return Gate(REPEATS_AGREE, "fail", wavering_in_words(planned, bracket))
     said = f"{show_level(low.level, planned.closed)} held in {counted(low.count('held'), 'step')}"
     if low.count("held") < planned.repeats:
         return Gate(REPEATS_AGREE, "fail", f"{said}, and {planned.repeats} are needed")

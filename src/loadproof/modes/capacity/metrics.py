@@ -11,6 +11,7 @@ from loadproof.judge.rulings import rule
 from loadproof.language.criteria import Criterion, Metric
 from loadproof.language.units import show
 from loadproof.modes.capacity.bracket import Bracket
+from loadproof.modes.capacity.gates import wavering_in_words
 from loadproof.modes.capacity.section import show_level
 from loadproof.modes.capacity.trials import Trial
 
@@ -60,8 +61,10 @@ def rule_on_bracket(criterion: Criterion, planned: SearchPlanned, bracket: Brack
     if criterion.holds(least) == criterion.holds(most):
         return Ruling("pass" if criterion.holds(least) else "fail", observed, reason)
     if high:
-        advice = "Lower capacity.precision" if bracket.low else "Lower capacity.min"
-        return Ruling("unknown", observed, f"{reason}: the criterion's limit lies within that. {advice}")
+        within = f"{reason}: the criterion's limit lies within that"
+        if bracket.wavering:
+            return Ruling("unknown", observed, f"{within}, and {wavering_in_words(planned, bracket)}")
+        return Ruling("unknown", observed, f"{within}. Lower capacity.{'precision' if bracket.low else 'min'}")
     return Ruling("unknown", observed, f"{reason}, and nothing higher could be tried" if bracket.low else reason)
 
 

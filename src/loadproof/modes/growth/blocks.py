@@ -42,8 +42,10 @@ def blocks_of(loads: Mapping[int, Judgement], scalings: Mapping[str, Sequence[Sc
     yield from (_curve(found[:_MOST_LINES]) for found in scalings.values() if found)
     for size, judgement in list(loads.items())[-1:]:
         for block in judgement.blocks:
-            if isinstance(block, Code) or (isinstance(block, Table) and block.title == limits.TABLE):
+            if isinstance(block, Code):
                 yield replace(block, title=f"{block.title}, at size {size:,}")
+            elif isinstance(block, Table) and block.title == limits.TABLE:
+                yield replace(block, columns=(f"limits at size {size:,}", *block.columns[1:]))
 
 
 def _curve(scalings: Sequence[Scaling]) -> Curve:
