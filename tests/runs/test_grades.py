@@ -54,3 +54,24 @@ def test_missing_evidence_blocks_acceptance_unless_a_reason_is_written_and_print
 def test_the_repeats_of_a_smoke_gate_are_no_repeats_of_a_load(loadproof):
     ran = loadproof.run(plan_for("app", "/", grade="acceptance", smoke={}, repeats=3)).ended(3)
     assert (ran.gate("repeats-agree")["outcome"], ran.gate("repeated")["outcome"]) == ("pass", "fail")
+
+
+@pytest.mark.parametrize(
+    ("tests", "words"),
+    [
+        ({}, ["--set", "tests.new.require=[p50 < 9s]"]),
+        ({"one": None, "two": None}, ["--only", "one", "--set", "waive.as-planned=in a hurry"]),
+        ({"one": None}, ["--set", "tests.new={}", "--only", "new", "--set", "waive.as-planned=in a hurry"]),
+    ],
+    ids=["a test in the plan's place", "a waiver", "a waiver and a new test"],
+)
+def test_the_command_line_cannot_get_round_the_gate_that_watches_it(loadproof, tests, words):
+    plan = plan_for("app", "/", grade="acceptance", require=["max < 5s"], tests=tests)
+    ran = loadproof.run(plan, *words).ended(3)
+    assert ran.gate("as-planned")["outcome"] == "fail"
+    assert "Waived" not in ran.out
+
+
+def test_a_switch_is_no_reason_for_a_waiver(loadproof):
+    ran = loadproof.run(plan_for("app", "/", grade="acceptance", waive={"warmed-up": False})).ended(2)
+    assert 'waive.warmed-up: "false" is no reason' in ran.err

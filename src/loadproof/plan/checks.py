@@ -10,6 +10,7 @@ from loadproof.language.templates import BUILT_IN
 from loadproof.language.units import show_seconds
 from loadproof.plan.fields import MAX_RATE, MAX_USERS, Section
 from loadproof.plan.load import Load
+from loadproof.plan.reasons import check_given
 from loadproof.plan.sections import SharedSections, Source
 from loadproof.plan.steps import METHODS, Auth, Step
 from loadproof.plan.tree import Flaw, Keys
@@ -37,9 +38,8 @@ def check_sections(plan: SharedSections, needs_shape: bool) -> Iterator[Flaw]:
             parse_allowance(entry)
         except ValueError as error:
             yield Flaw(("allow", index), str(error))
-    for section, reasons in (("accept", plan.accept), ("waive", plan.waive)):
-        for name in (name for name, reason in reasons.items() if not reason.strip()):
-            yield Flaw((section, name), "the reason is empty. Say why; the report prints it.")
+    yield from check_given(("accept",), plan.accept)
+    yield from check_given(("waive",), plan.waive)
 
 
 def _one_of(keys: Keys, section: Section, names: tuple[str, ...], optional: bool = False) -> Iterator[Flaw]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from loadproof.language.templates import strings_in
-from loadproof.plan.reasons import check_reasons
+from loadproof.plan.reasons import check_given, check_worded
 from loadproof.plan.references import Shape, built_in_shape, mistakes_in
 from loadproof.plan.sections import SharedSections
 from loadproof.plan.tables import ROW, Seed, SeededColumn
@@ -14,7 +14,8 @@ def check_tables(plan: SharedSections, environ: Mapping[str, str]) -> Iterator[F
     shape = {ROW: ...} | built_in_shape(plan, environ)
     for name, database in plan.databases.items():
         keys = ("databases", name)
-        yield from check_reasons((*keys, "small_tables"), database.small_tables)
+        yield from check_given((*keys, "small_tables"), database.small_tables)
+        yield from check_worded((*keys, "small_tables"), database.small_tables)
         if database.seed:
             yield from _check_seed((*keys, "seed"), database.seed, database.min_rows is not None, shape)
 

@@ -105,7 +105,8 @@ class LiveView:
         seconds, self._clock = max(tick.clock - self._clock, 0.1), tick.clock
         timings = Timings()
         for cell in (cell for each in ticks for cell in each.cells if cell.series < len(planned.steps)):
-            timings.absorb(cell.requests.latency)
+            if cell.second >= 0 or self._clock < 0.5:  # The warm-up's stragglers would blur the load's figures.
+                timings.absorb(cell.requests.latency)
             if cell.second >= 0:
                 self._requests += cell.requests.count
                 self._errors += cell.requests.count - cell.requests.latency.good.count

@@ -38,7 +38,7 @@ def strips(timeline: Timeline, columns: int, bars: str) -> Iterator[Strip]:
     for number, lane in enumerate(lanes):
         own = [band for band in timeline.bands if band.lane == lane]
         text = "".join(_mark(own, start, end) for start, end in spans)
-        yield Strip(lane, text, "magenta", "# fault  ~ recovery" * (not number))
+        yield Strip(lane, text, "magenta", "# on  ~ recovery" * (not number))
 
 
 def _value(series: Series, timeline: Timeline, start: float, end: float) -> float | None:

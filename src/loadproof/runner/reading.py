@@ -17,6 +17,7 @@ from loadproof.plan.checks import check_sections
 from loadproof.plan.fault_checks import check_faults
 from loadproof.plan.overrides import appended, merged, with_settings
 from loadproof.plan.parsing import read_document
+from loadproof.plan.reasons import check_worded
 from loadproof.plan.references import check_references
 from loadproof.plan.tree import Document, Flaw, Items, Map, Place, planted
 from loadproof.plan.validation import type_tree
@@ -116,11 +117,10 @@ def _graded(whole: Checked, written: Document, changes: Changes) -> Checked:
     trees = {name: _variant(written, name, unset).root for name in (tests if isinstance(tests, Map) else ())}
     eased = [f"tests.{name}" for name in trees.keys() - {run.plan.name for run in whole.tests} - {*whole.left_out}]
     for run in whole.runs:
-        before = trees.get(run.plan.name) if whole.tests else _with_flags(written.root, unset)
+        before = trees.get(run.plan.name) if whole.tests and trees else _with_flags(written.root, unset)
         eased += eased_keys(plan_values(before), plan_values(run.tree)) if before else ()
-    waive = {
-        name: reason for name, reason in whole.plan.waive.items() if name != AS_PLANNED or f"waive.{name}" not in eased
-    }
+    in_file = waivers if isinstance(waivers := written.root.get("waive"), Map) else Map()
+    waive = {name: reason for name, reason in whole.plan.waive.items() if name != AS_PLANNED or name in in_file}
     plan = whole.plan.model_copy(update={"grade": "acceptance", "waive": waive})
     return replace(whole, plan=plan, eased=tuple(dict.fromkeys(eased)))
 
@@ -153,6 +153,7 @@ def _check_plan(document: Document, changes: Changes, guarded: bool) -> tuple[Ch
         *preflight(plan, document.folder, guarded),
         *mode.check(plan),
         *(Flaw(("waive", name), no_such("gate", name, sorted(gates))) for name in plan.waive if name not in gates),
+        *check_worded(("waive",), {name: why for name, why in plan.waive.items() if name in ACCEPTANCE_GATES}),
     ]
     for name in plan.accept:
         if (kind := name.partition(":")[0]) not in kinds:
