@@ -46,6 +46,9 @@ def test_users_are_found_to_the_user():
 
     found = Searched(service, "capacity >= 13", "capacity <= 13", closed=True)
     assert (found.bracket, found.verdict) == ((13, 14), "PASS")
+    [by_users] = [each for each in found.judgement.blocks if isinstance(each, Curve) and each.x_title == "users"]
+    assert by_users.marks == (("capacity", 13),)
+    assert all(point.y == pytest.approx(15 * point.x, rel=0.02) for point in dict(by_users.lines)["p50"])
 
 
 def test_fast_refusals_do_not_hold_though_healthy_names_only_latency():

@@ -1,6 +1,7 @@
 """What the reports show of a search."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from loadproof.evidence.display import Block, Code, Curve, Headline, Point, Remark, Remarks, Row, Table
 from loadproof.evidence.topics.capacity import SearchPlanned
@@ -30,7 +31,7 @@ def blocks_of(
     if remarks := tuple(_remarks(planned, bracket, trials, bottleneck)):
         yield Remarks("The answer", remarks)
     if steps:
-        yield _curve(planned, bracket, steps)
+        yield from _curves(planned, bracket, steps)
         yield _table(planned, steps)
     for event in [event for trial in trials for event in trial.tally.exits if event.log_tail][-1:]:
         yield Code(f"The last output of {event.service}, which {event.how}", event.log_tail)
@@ -100,8 +101,8 @@ def _table(planned: SearchPlanned, steps: Sequence[Trial]) -> Table:
     return Table("Throughput and latency at each step", ("level", "step", *columns), rows, text_columns=2)
 
 
-def _curve(planned: SearchPlanned, bracket: Bracket, steps: Sequence[Trial]) -> Curve:
-    """It leaves out steps that say nothing about the service."""
+def _curves(planned: SearchPlanned, bracket: Bracket, steps: Sequence[Trial]) -> Iterator[Curve]:
+    """They leave out steps that say nothing about the service."""
     steps = [step for step in steps if step.reading.outcome in ("held", "broke", "unclear")]
 
     def figure(step: Trial, metric: str) -> float:
@@ -118,4 +119,10 @@ def _curve(planned: SearchPlanned, bracket: Bracket, steps: Sequence[Trial]) -> 
     lines = tuple((metric, tuple(point(step, metric) for step in steps)) for metric in ("p50", "p95", "p99"))
     held = [figure(step, "throughput") for step in steps if bracket.low and step.reading.level == bracket.low.level]
     marks = (("capacity", max(held)),) if held else ()
-    return Curve("Throughput and latency", "throughput", "/s", "latency", "ms", lines, marks)
+    yield Curve("Throughput and latency", "throughput", "/s", "latency", "ms", lines, marks)
+    if planned.closed:  # More users get no more from a full service, so above they all stand in one column.
+        lines = tuple(
+            (metric, tuple(replace(point(step, metric), x=step.reading.level) for step in steps)) for metric, _ in lines
+        )
+        marks = (("capacity", bracket.low.level),) if bracket.low else ()
+        yield Curve("Users and latency", "users", "count", "latency", "ms", lines, marks)
