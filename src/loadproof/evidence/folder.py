@@ -1,6 +1,7 @@
 """A run's folder: the only store that loadproof has."""
 
 import fcntl
+import os
 import re
 import time
 from collections.abc import Iterator
@@ -48,6 +49,21 @@ def slug(name: str) -> str:
 def numbered_runs(store: Path) -> dict[int, Path]:
     matches = ((re.match(r"([0-9]+)-", path.name), path) for path in store.glob("*-*"))
     return {int(match[1]): path for match, path in matches if match and path.is_dir()}
+
+
+def run_named(name: str, store: Path) -> Path | None:
+    """By its path, or that of a file in it; else by its number or its id in the store."""
+    if not name.strip():
+        return None
+    # Unlike Path.exists, os.access answers no for what is too long to be a file's name.
+    if os.access(name, os.F_OK):
+        return Path(name) if Path(name).is_dir() else Path(name).parent
+    by_number = numbered_runs(store).get(int(name[:18])) if name.isdecimal() else None
+    return by_number or (store / name if os.access(f"{store / name}/", os.F_OK) else None)
+
+
+def latest_names(store: Path) -> list[str]:
+    return [path.name for _, path in sorted(numbered_runs(store).items(), reverse=True)]
 
 
 class RunFolder:

@@ -4,31 +4,22 @@ import os
 import re
 from pathlib import Path
 
-from loadproof.evidence.folder import numbered_runs
+from loadproof.evidence.folder import latest_names, run_named
 from loadproof.language.problems import PlanError, Problem, no_such
 
 
 def find_run(name: str | None, store: Path) -> Path:
     """By folder, id or number. With no name, the latest."""
-    if name and exists(Path(name)):
-        return Path(name) if Path(name).is_dir() else _run_around(name)
-    runs = numbered_runs(store)
-    if name is None and runs:
-        return runs[max(runs)]
-    if name and name.isdecimal() and int(name[:18]) in runs:
-        return runs[int(name[:18])]
-    if name and exists(store / name) and (store / name).is_dir():
-        return store / name
-    latest = [runs[number].name for number in sorted(runs, reverse=True)]
-    message = no_such("run", name, latest) if name else "there are no runs yet."
-    raise PlanError([Problem(str(store), None, "", f"{message} Name a run's folder, or its store with --out.")])
-
-
-def _run_around(file: str) -> Path:
-    folder = Path(file).parent
-    if not exists(folder / "run.json"):
+    latest = latest_names(store)
+    if name is None and latest:
+        return store / latest[0]
+    folder = run_named(name or "", store)
+    if name is None or folder is None:
+        message = no_such("run", name, latest) if name else "there are no runs yet."
+        raise PlanError([Problem(str(store), None, "", f"{message} Name a run's folder, or its store with --out.")])
+    if exists(Path(name)) and Path(name).is_file() and not exists(folder / "run.json"):
         message = 'this file is not a stored run. Name a run\'s number or folder; "loadproof history" lists them.'
-        raise PlanError([Problem(file, None, "", message)])
+        raise PlanError([Problem(name, None, "", message)])
     return folder
 
 

@@ -24,10 +24,14 @@ _HARDER_IF_LONGER = ("require", "provisional", "abort_if")
 def eased_keys(written: Any, changed: Any) -> Iterator[str]:
     """Each is the values of a whole plan."""
     yield from _eased_within(written, changed, "")
-    before, after = (plan["load"] if isinstance(plan.get("load"), dict) else {} for plan in (written, changed))
+    before, after = _load_of(written), _load_of(changed)
     has_trouble = changed.get("faults") or after.get("spike") or after.get("stress")
     if has_trouble and any(before.get(key) != after.get(key) for key in ("duration", "soak")):
         yield "load.duration"  # More calm time waters the trouble down, in every figure of the whole run.
+
+
+def _load_of(plan: Any) -> dict[str, object]:
+    return plan["load"] if isinstance(plan.get("load"), dict) else {}
 
 
 def _eased_within(written: object, changed: object, key: str) -> Iterator[str]:

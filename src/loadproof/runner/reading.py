@@ -13,6 +13,7 @@ from loadproof.judge.acceptance import ACCEPTANCE_GATES, AS_PLANNED
 from loadproof.judge.agreement import REPEATS_AGREE
 from loadproof.language.problems import PlanError, Problem, no_such
 from loadproof.modes.catalog import MODES, Plan, mode_of, modes_in
+from loadproof.modes.load import LOAD
 from loadproof.plan.checks import check_sections
 from loadproof.plan.fault_checks import check_faults
 from loadproof.plan.overrides import appended, merged, with_settings
@@ -67,7 +68,8 @@ def read_plan(path: str | os.PathLike[str], *, overrides: Sequence[str] = ()) ->
 
 
 def document_of(plan: Plan) -> Document:
-    tree = planted(plan.model_dump(exclude_unset=True), Place("plan"))
+    absent = {name for name in MODES if getattr(plan, name) is None}
+    tree = planted(plan.model_dump(exclude_unset=True, exclude=absent), Place("plan"))
     return Document(tree, "plan", plan._file.parent if plan._file else Path.cwd())
 
 
@@ -82,6 +84,7 @@ def check(document: Document, problems: Iterable[Problem], changes: Changes, gua
     ]
 
     base = replace(document, root=_with_flags(root, changes))
+    problems += map(base.locate, _bare_modes(root, tests))
     if not tests:
         whole, found = _check_run(base, changes, guarded)
         problems += found
@@ -108,6 +111,17 @@ def check(document: Document, problems: Iterable[Problem], changes: Changes, gua
     if "acceptance" in (written.get("grade"), whole.plan.grade):
         return _graded(whole, replace(document, root=written), changes)
     return whole
+
+
+def _bare_modes(root: Map, tests: Map) -> Iterator[Flaw]:
+    """`smoke:` with nothing after it is null, which would leave a plain load. In a test, null can remove a section."""
+    for name in (name for name, mode in MODES.items() if mode is not LOAD):
+        message = f'it is empty, and so chooses no mode. Give it keys, or write "{name}: {{}}".'
+        if root.get(name, ...) is None:
+            yield Flaw((name,), message)
+        for test, own in tests.items():
+            if isinstance(own, Map) and own.get(name, ...) is None and name not in root:
+                yield Flaw(("tests", test, name), message)
 
 
 def _graded(whole: Checked, written: Document, changes: Changes) -> Checked:

@@ -6,6 +6,7 @@ import pytest
 
 from loadproof import PlanError, read_plan
 from tests.modes.smoke.plans import gate
+from tests.running import plan_for
 
 FAULT = {"type": "command", "run": "true", "undo": "true", "at": "5s", "duration": "1s"}
 
@@ -23,7 +24,7 @@ FAULT = {"type": "command", "run": "true", "undo": "true", "at": "5s", "duration
         ({"baseline": "0ms"}, "this cannot be zero"),
         ({"baseline": "12mss"}, '"12mss" is not a time'),
         ({"baseline": "."}, "is not a run that can be read"),
-        ({"baseline": "x" * 5000}, "this cannot be read"),
+        ({"baseline": "x" * 5000}, "no run is named"),
         ({"resend": {"GET /b": True}}, 'Did you mean "GET /a"?'),
         ({"rounds": 3}, "rounds need an interval"),
         ({"budget": 0}, "this cannot be zero"),
@@ -39,3 +40,10 @@ def test_a_mistake_is_named_before_anything_starts(settings, message, tmp_path, 
     with pytest.raises(PlanError) as raised:
         read_plan("plan.yaml")
     assert message in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("more", "place"), [({"smoke": None}, "smoke"), ({"tests": {"deploy": {"smoke": None}}}, "tests.deploy.smoke")]
+)
+def test_a_bare_key_is_not_taken_for_a_plain_load(loadproof, more, place):
+    assert f"{place}: it is empty" in loadproof.run(plan_for("app", "/", **more)).ended(2).err

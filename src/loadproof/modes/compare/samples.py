@@ -4,17 +4,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from loadproof.evidence.events import Event, Terms
+from loadproof.evidence.histogram import BUCKETS_PER_DOUBLING
 from loadproof.evidence.traffic import ENDINGS
 from loadproof.judge.gates import GATES, load_gates
-from loadproof.judge.metrics import METRICS
+from loadproof.judge.metrics import JOURNEY, METRICS
 from loadproof.judge.rulings import rule
 from loadproof.judge.tally import Tally
-from loadproof.language.criteria import Criterion, parse_criterion
+from loadproof.language.criteria import Criterion, parse_criterion, quantile_of
 from loadproof.modes.load.aspects import LOAD_METRICS
 from loadproof.modes.load.implied import implied_limits
 from loadproof.modes.load.judging import JudgedLoad, judge_loads
 from loadproof.modes.mode import Judgement
 
+_BUCKET = 2 ** (1 / BUCKETS_PER_DOUBLING)
 _NO_LIMIT = 1e12  # Over any measured figure, and under what a request that never ended counts as.
 
 
@@ -27,7 +29,7 @@ class Sample:
     flaw: str = ""  # Why none of its figures can.
     has_fixed_rate: bool = False
     errors: float = 0.0  # The share of those that could flatter the figure.
-    bracket: float = 1.0  # The true figure may be up to this many times the one found.
+    bracket: float = 1.0  # The true figure is known only to within this factor.
 
     @property
     def broke_a_criterion(self) -> bool:
@@ -40,7 +42,10 @@ def sample_of(label: str, terms: Terms, stream: Iterable[Event], measure: Criter
         return Sample(label, flaw="no load was sent")
     figure, doubt = _figure(measure, load)
     flaw = next(_flaws(terms, load), "")
-    return Sample(label, load.judgement, figure, doubt, flaw, not load.tally.planned.closed, _errors(measure, load))
+    # A steady service puts a percentile in the same bucket each time, so its repeats would claim an exact change.
+    bracket = _BUCKET if quantile_of(measure.metric.removeprefix(JOURNEY)) else 1.0
+    has_fixed_rate = not load.tally.planned.closed
+    return Sample(label, load.judgement, figure, doubt, flaw, has_fixed_rate, _errors(measure, load), bracket)
 
 
 def figure_in(judgement: Judgement, metric: str, filters: Mapping[str, str]) -> float | None:

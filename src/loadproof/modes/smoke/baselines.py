@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from loadproof.evidence.folder import DEFAULT_STORE, numbered_runs
+from loadproof.evidence.folder import DEFAULT_STORE, latest_names, run_named
 from loadproof.evidence.result import Figures
 from loadproof.evidence.topics.smoke import Baseline
 from loadproof.language.problems import no_such
@@ -34,18 +34,10 @@ def find_baseline(text: str) -> Baseline:
 
 
 def _folder_of(text: str) -> Path:
-    runs = numbered_runs(DEFAULT_STORE)
-    try:
-        for path in (Path(text), DEFAULT_STORE / text) if text.strip() else ():
-            if path.exists():
-                return path if path.is_dir() else path.parent
-    except OSError as error:
-        raise ValueError(f"this cannot be read: {error.strerror}. Name a run's folder.") from None
-    if text.isdecimal() and int(text[:18]) in runs:
-        return runs[int(text[:18])]
-    latest = [runs[number].name for number in sorted(runs, reverse=True)]
+    if folder := run_named(text, DEFAULT_STORE):
+        return folder
     fix = f"Name a run's folder, or its number in {DEFAULT_STORE}; or give a time such as 120ms."
-    raise ValueError(f"{no_such('run', text, latest, 5)} {fix}")
+    raise ValueError(f"{no_such('run', text, latest_names(DEFAULT_STORE), 5)} {fix}")
 
 
 def _passed_run(folder: Path) -> _Stored:
