@@ -14,11 +14,11 @@ _WORST_FIRST = ("fail", "unknown", "pass")
 
 
 def worst_criteria(loads: Iterable[tuple[str, Iterable[CriterionResult]]]) -> list[CriterionResult]:
-    return list(_worst(loads, lambda criterion: criterion.text))
+    return list(_worst(loads, lambda criterion: criterion.text, _room))
 
 
 def worst_gates(loads: Iterable[tuple[str, Iterable[Gate]]]) -> list[Gate]:
-    return list(_worst(loads, lambda gate: gate.name))
+    return list(_worst(loads, lambda gate: gate.name, lambda gate: 0.0))
 
 
 def pooled_errors(groups: Iterable[ErrorGroup]) -> list[ErrorGroup]:
@@ -31,12 +31,20 @@ def pooled_errors(groups: Iterable[ErrorGroup]) -> list[ErrorGroup]:
     return [ErrorGroup(*key, count, samples[key]) for key, count in counts.most_common()]
 
 
-def _worst(loads: Iterable[tuple[str, Iterable[Judged]]], name_of: Callable[[Judged], str]) -> Iterator[Judged]:
+def _room(criterion: CriterionResult) -> float:
+    """Less for a worse figure."""
+    sign = -1 if "<" in criterion.text else 1 if ">" in criterion.text else 0
+    return sign * (criterion.observed or 0.0)
+
+
+def _worst(
+    loads: Iterable[tuple[str, Iterable[Judged]]], name_of: Callable[[Judged], str], room: Callable[[Judged], float]
+) -> Iterator[Judged]:
     """One for each name. Among equals, the last load speaks."""
     found: dict[str, list[tuple[str, Judged]]] = {}
     for where, items in loads:
         for item in items:
             found.setdefault(name_of(item), []).append((where, item))
     for alike in found.values():
-        where, worst = min(reversed(alike), key=lambda each: _WORST_FIRST.index(each[1].outcome))
+        where, worst = min(reversed(alike), key=lambda each: (_WORST_FIRST.index(each[1].outcome), room(each[1])))
         yield replace(worst, reason=f"{where}, {worst.reason}")

@@ -121,7 +121,9 @@ def _of_one(folder: RunFolder, manifest: Manifest, coverage: Coverage) -> Accoun
         redirects=judged.redirects,
         faults=judged.faults,
         findings=findings,
-        not_tested=["Anything: the run could not be made."]
+        not_tested=[
+            "The rest: the run could not be finished." if judged.breakdown else "Anything: the run could not be made."
+        ]
         if blocked
         else judged.not_tested + _beyond_its_grade(manifest),
         artifacts=_artifacts(folder),

@@ -20,6 +20,7 @@ from loadproof.modes.capacity.section import show_level
 from loadproof.modes.capacity.trials import IMPLIED_HEALTH, Trial, judge_trial
 from loadproof.modes.load.aspects import LOAD_METRICS
 from loadproof.modes.load.implied import reported
+from loadproof.modes.load.faults import BEYOND_ONE_LOAD
 from loadproof.modes.load.judging import judge as judge_load
 from loadproof.modes.mode import Judgement
 from loadproof.modes.pooling import pooled_errors, worst_criteria, worst_gates
@@ -66,7 +67,7 @@ def judge(terms: Terms, stream: Iterable[Event], reproduce: str) -> Judgement:
         errors=pooled_errors(group for trial in trials for group in trial.judgement.errors),
         redirects=last.redirects,
         findings=[*findings.values(), *_deaths_past_the_limit(search, bracket, reproduce)],
-        not_tested=[*_not_tested(search, bracket), *last.not_tested],
+        not_tested=[*_not_tested(search, bracket), *(each for each in last.not_tested if each != BEYOND_ONE_LOAD)],
         blocks=list(blocks_of(planned, bracket, trials, bottleneck)),
     )
 
@@ -223,5 +224,6 @@ def _not_tested(search: _Search, bracket: Bracket) -> Iterator[str]:
         yield f"The service's limit: it is at least {show_level(bracket.low.level, planned.closed)}."
     if not planned.owns_services:
         yield "A cold start: the plan starts no service."
+    yield "Failures of the service's dependencies."
     if not planned.demand and not search.own:
         yield "Whether the capacity is enough: no criterion limits it. Declare capacity.demand."

@@ -16,6 +16,8 @@ from loadproof.modes.load.harm import sentence
 _RAMP_FIGURES = ("requests", "errors", "p50", "p99")
 _HEALTH = {"pass": "held", "fail": "broke", "unknown": "unknown"}
 
+BEYOND_ONE_LOAD = "Higher or longer load, and failures of the service's dependencies."
+
 
 def fault_results(tally: Tally) -> Iterator[FaultResult]:
     for name, fault in tally.faults.injected.items():
@@ -90,7 +92,7 @@ def untested_by_faults(tally: Tally, stated: Sequence[Criterion]) -> Iterator[st
     planned = tally.planned.faults
     yield from (f"The fault {name}: its probability is 0." for name in tally.planned.faults_off)
     if not planned:
-        yield "Higher or longer load, and failures of the service's dependencies."
+        yield BEYOND_ONE_LOAD
         return
     if not any(each.metric == "recovery" for each in stated):
         yield 'How soon health comes back: no criterion limits it. Add one, such as "recovery < 5s".'
