@@ -19,8 +19,8 @@ from loadproof.modes.capacity.gates import search_gates
 from loadproof.modes.capacity.section import show_level
 from loadproof.modes.capacity.trials import IMPLIED_HEALTH, Trial, judge_trial
 from loadproof.modes.load.aspects import LOAD_METRICS
-from loadproof.modes.load.implied import reported
 from loadproof.modes.load.faults import BEYOND_ONE_LOAD
+from loadproof.modes.load.implied import reported
 from loadproof.modes.load.judging import judge as judge_load
 from loadproof.modes.mode import Judgement
 from loadproof.modes.pooling import pooled_errors, worst_criteria, worst_gates
