@@ -1,0 +1,1 @@
+"""Writing and reviewing plans. Nothing here starts a program or sends a request."""

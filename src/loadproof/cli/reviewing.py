@@ -1,0 +1,1 @@
+"""`loadproof review`. The engine is imported only when it runs, so that `--help` is quick."""
