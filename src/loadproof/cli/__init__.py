@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
+from loadproof.cli.authoring import init
 from loadproof.cli.proxy import proxy
+from loadproof.cli.reviewing import review
 from loadproof.cli.stored import compare, history
 
 Command = Callable[..., None]
@@ -63,6 +65,10 @@ def demo(print_plan: bool, **flags: Any) -> None:
     from loadproof.cli.actions import Flags, run_file
 
     sys.exit(run_file(plan, ["demo"], Flags(**flags)))
+
+
+main.add_command(init)
+main.add_command(review)
 
 
 @main.command()
