@@ -8,6 +8,7 @@ from pathlib import Path
 from loadproof.authoring.review.outcome import Operations
 from loadproof.authoring.review.subject import Subject
 from loadproof.authoring.review.traffic import path_of
+from loadproof.formats.openapi import read_api
 from loadproof.language.encodings import decode_text
 
 _MOST_BYTES = 32 * 2**20
@@ -28,8 +29,6 @@ def documents_beside(plan: Path) -> list[Path]:
 
 def operations_of(document: Path, subjects: Sequence[Subject]) -> Operations:
     """An operation is covered if any test calls it."""
-    from loadproof.formats.openapi import read_api
-
     known = list(dict.fromkeys((each.method, each.path) for each in read_api(document).operations))
     # As a router does, a request goes to /orders/new rather than to /orders/{id}.
     routes = sorted(known, key=lambda route: (-route[1].count("/"), -len(_PARAMETER.sub("", route[1]))))

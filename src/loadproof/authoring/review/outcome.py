@@ -17,7 +17,7 @@ class Remark(Struct, frozen=True):
     message: str
     why: str
     fix: str
-    tests: list[str] = []  # Empty if it holds for the whole plan.
+    tests: tuple[str, ...] = ()  # Empty if it holds for the whole plan.
     basis: Basis = "STATIC"
 
 
@@ -38,7 +38,7 @@ class Figure(Struct, frozen=True):
     section: str
     file: str
     line: int | None
-    tests: list[str] = []
+    tests: tuple[str, ...] = ()
     outcome: Literal["NOT RUN"] = "NOT RUN"
 
 

@@ -39,6 +39,7 @@ _OF_EACH_TEST = (
     traffic.no_unhappy_path,
 )
 _LONGEST = 1000
+_LONGEST_WORD = 11
 
 
 def review_plan(path: Path, *, overrides: Sequence[str] = (), openapi: Path | None = None) -> Review:
@@ -50,7 +51,9 @@ def review_plan(path: Path, *, overrides: Sequence[str] = (), openapi: Path | No
         eased = checked.eased
         if overrides and checked.plan.grade != "acceptance":  # Easing is worked out only at that grade.
             eased = check(written, problems, Changes((*overrides, "grade=acceptance")), guarded=False).eased
-    masker = Masker([*literal_secrets(written.root), *literal_secrets(changed)])
+    secrets = [*literal_secrets(written.root), *literal_secrets(changed)]
+    # No value is ever quoted. Masking the password "test" in our own sentences would only give it away.
+    masker = Masker(each for each in secrets if not each.isalpha() or len(each) > _LONGEST_WORD)
     subjects = [Subject(run.plan, run.folder) for run in checked.runs]
     documents = [replace(written, root=run.tree) for run in checked.runs]
     gates = forecasts(Whole(subjects, eased), checked.plan.waive)
@@ -71,6 +74,7 @@ def review_plan(path: Path, *, overrides: Sequence[str] = (), openapi: Path | No
     order = [rule.name for rule in rules.RULES]
     is_blocked = any(remark.blocks for remark in found)
     words = ["loadproof", "review" if is_blocked else "run", str(path)]
+    words += (word for each in overrides for word in ("--set", Masker(secrets).line(each, _LONGEST)))
     return Review(
         plan=str(path),
         verdict="NEEDS_WORK" if is_blocked else "AUTHORED",
@@ -80,7 +84,7 @@ def review_plan(path: Path, *, overrides: Sequence[str] = (), openapi: Path | No
         criteria=_once(figures, len(subjects)),
         operations=operations,
         not_reviewed=[masker.line(text, _LONGEST) for text in (*_unseen(subjects), *unread)],
-        next=shlex.join(words + [word for each in overrides for word in ("--set", masker.line(each, _LONGEST))]),
+        next=shlex.join(words),
     )
 
 
@@ -104,12 +108,10 @@ def _figures(subject: Subject, document: Document, masker: Masker) -> Iterator[F
 
 def _once(by_test: Iterable[tuple[str, Item]], test_count: int) -> list[Item]:
     """Each item once, with the names of its tests unless all have it."""
-    distinct: dict[str, tuple[Item, dict[str, None]]] = {}
+    names: dict[Item, dict[str, None]] = {}
     for test, item in by_test:
-        distinct.setdefault(repr(item), (item, {}))[1][test] = None
-    return [
-        structs.replace(item, tests=[*tests] if len(tests) < test_count else []) for item, tests in distinct.values()
-    ]
+        names.setdefault(item, {})[test] = None
+    return [item if len(own) == test_count else structs.replace(item, tests=tuple(own)) for item, own in names.items()]
 
 
 def _out_of_reach(gates: Iterable[Forecast]) -> Iterator[Sighting]:

@@ -56,19 +56,20 @@ def hot_key(subject: Subject) -> Iterator[Sighting]:
     """A record's key is a part of the path, or a parameter that is named like an id."""
     if not subject.is_load:
         return
-    fixed, drawn = [], []
+    fixed = []
+    drawn: dict[str, float] = {}
     for request in (each for each in subject.requests if not is_refused(each.step)):
         segments, ids = path_of(request.step.url).split("/"), _id_parameters(request.step)
         roots = {field.root for field in fields_in(segments, ids)} - {"env", "run", "services", "links"}
         shares = {name: _top_share(subject, name) if name in subject.plan.data else 0.0 for name in sorted(roots)}
         if shares and min(shares.values()) > _HOT_SHARE:
-            drawn += shares.items()
+            drawn |= shares
         elif not shares and (ids or any(map(_ID.fullmatch, segments))):
             fixed.append(request)
     if fixed:
         message = f"the same record is asked for each time by {listed(each.step.label for each in fixed)}"
         yield rules.HOT_KEY.at(fixed[0].keys, message)
-    for name, share in dict(drawn).items():
+    for name, share in drawn.items():
         yield rules.HOT_KEY.at(("data", name), f"one value of {name} gets {show(share, 'fraction')} of the draws")
 
 
