@@ -1,0 +1,67 @@
+"""Which requests of a log are no part of a service's work, and which are not safe to send again."""
+
+import re
+from functools import lru_cache
+
+from loadproof.formats.exchanges import Exchange
+
+READS = ("GET", "HEAD", "OPTIONS")
+WRITES = ("POST", "PUT", "PATCH")
+
+_SENDABLE = frozenset((*READS, *WRITES, "DELETE"))
+_ASSET_ENDINGS = frozenset(
+    re.findall(r"\w+", "css js mjs map png jpg jpeg gif svg webp avif ico bmp woff woff2 ttf otf eot webmanifest")
+)
+_PROBE_PATH = re.compile(
+    r"/(?:-/|_|actuator/)?(?:health[yz]?|health[_-]?check|livez|readyz|metrics|server-status|nginx_status)/?"
+    r"|/__(?:lb)?heartbeat__|/robots\.txt"
+)
+_PROBE_AGENT = re.compile(
+    r"kube-probe|HealthCheck|Health Check|GoogleHC|UptimeRobot|Pingdom|StatusCake|Prometheus/|Blackbox"
+    r"|check_http|internal dummy connection"
+)
+_SCANNED_PATH = re.compile(r"(?i)/\.(?!well-known)|/wp-|/cgi-bin/|phpmyadmin|\.(?:php\d?|aspx?|jsp|cgi|bak|sql|env)$")
+_CLIMBING = re.compile(r"(?i)(?:/|%2f)(?:\.|%2e){2}(?:/|%2f|%5c|$)")
+_HARM = r"delete|remove|destroy|purge|flush|reset|drop|truncate|wipe|shutdown|restart|revoke|(?:log|sign)[_-]?out"
+_HARMFUL_URL = re.compile(
+    rf"(?i)^[^?]*/(?:{_HARM})(?:[_-][a-z]+|(?-i:[A-Z][a-z]+)|all)?(?:\.\w+)?(?:[/?]|$)"
+    rf"|[?&](?:_method|action|cmd|op|do)=(?:{_HARM})"
+)
+
+
+def why_left_out(exchange: Exchange, path: str) -> str | None:
+    """`path` is its URL without the query."""
+    if exchange.method not in _SENDABLE:
+        return "requests with a method that a plan cannot send, such as PROPFIND"
+    if exchange.method in READS and path.rpartition(".")[2].lower() in _ASSET_ENDINGS:
+        return "static assets"
+    if _PROBE_PATH.fullmatch(path) or _is_monitor(header(exchange, "user-agent")[:300]):
+        return "health checks and monitoring"
+    if (exchange.reply and _is_scan(path, exchange.reply.status)) or _climbs(path):
+        return "scanners' probes, such as /.env"
+    return None
+
+
+def is_destructive(method: str, url: str) -> bool:
+    """By its method or its words. A harmless name can hide a harmful request."""
+    return method == "DELETE" or _HARMFUL_URL.search(url) is not None
+
+
+def header(exchange: Exchange, lower_case_name: str) -> str:
+    for name, value in exchange.headers:
+        if name.lower() == lower_case_name:
+            return value
+    return ""
+
+
+@lru_cache(512)
+def _is_monitor(agent: str) -> bool:
+    return _PROBE_AGENT.search(agent) is not None
+
+
+def _is_scan(path: str, status: int) -> bool:
+    return status in (400, 403, 404, 405, 444) and _SCANNED_PATH.search(path) is not None
+
+
+def _climbs(path: str) -> bool:
+    return (".." in path or "%2" in path) and _CLIMBING.search(path) is not None
