@@ -11,10 +11,10 @@ from loadproof.language.problems import PlanError, Problem
 MAX_UNPACKED_BYTES = 2**28  # For all but logs, which are streamed.
 
 
-def draft_from(path: Path) -> tuple[Kind, Draft]:
+def draft_from(path: Path) -> Draft:
     kind = kind_of(path)
     if kind in ("access-log", "goreplay") or not is_packed(path):
-        return kind, _imported(path, kind)
+        return _imported(path, kind)
     content = unpacked_start(path, MAX_UNPACKED_BYTES + 1)
     if len(content) > MAX_UNPACKED_BYTES:
         raise PlanError(
@@ -30,7 +30,7 @@ def draft_from(path: Path) -> tuple[Kind, Draft]:
                 replace(each, source=str(path)) if each.source == str(plain) else each for each in error.problems
             ) from None
     draft.summary = draft.summary.replace(str(plain), str(path))
-    return kind, draft
+    return draft
 
 
 def _imported(path: Path, kind: Kind) -> Draft:

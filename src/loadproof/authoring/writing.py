@@ -19,7 +19,7 @@ _PLAIN = re.compile(r"(?:[\w/$(^+]|[-.][\w/-])[^#:]*(?::[^#: ][^#:]*)*")
 # Those of YAML 1.1 are quoted too, for the sake of editors and other readers.
 _NOT_TEXT = re.compile(r"(?i)null|yes|no|on|off|y|n|\.inf|\.nan|[-+]?[\d_.:]+|---.*|\.\.\..*|\d{4}-\d\d-\d\d.*")
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t", "\r": "\\r"}
-_ALWAYS_IN_LINES = ("require", "provisional", "healthy", "abort_if", "steps")
+_ALWAYS_IN_LINES = ("require", "provisional", "healthy", "abort_if", "steps", "script")
 
 
 def draft_text(draft: Draft) -> str:

@@ -1,0 +1,113 @@
+"""A project's own start command, made fit for a plan: on loopback and $PORT, and with no secret in it."""
+
+import re
+import shlex
+from typing import NamedTuple
+
+from loadproof.evidence.secrets import is_credential
+
+_WORD = re.compile(r"""&&|\|\||[;|]|(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[<>]&|&(?!&)|[^\s;|&])+""")
+_ENDS = ("&&", "||", ";", "|", "&")
+_RUNNERS = re.compile(r"python[\d.]*|-m|exec|env|npx|uv|poetry|pipenv|pdm|run|bundle|newrelic-admin|run-program|\w+=.*")
+_RELOADING = ("--reload", "--debug")
+
+
+class _Server(NamedTuple):
+    binding: str
+    flags: str  # Its own flags that say where to listen, each with a value.
+    subcommands: tuple[str, ...] = ()  # If it has any: those that serve.
+
+
+_HOST_AND_PORT = "--host 127.0.0.1 --port $PORT"
+_SERVERS = {
+    "gunicorn": _Server("--bind 127.0.0.1:$PORT", "-b --bind"),
+    "hypercorn": _Server("--bind 127.0.0.1:$PORT", "-b --bind"),
+    "uvicorn": _Server(_HOST_AND_PORT, "--host --port --uds --fd"),
+    "granian": _Server(_HOST_AND_PORT, "--host --port"),
+    "daphne": _Server("--bind 127.0.0.1 --port $PORT", "-b --bind -p --port -u --unix-socket"),
+    "waitress-serve": _Server("--listen=127.0.0.1:$PORT", "--listen --host --port"),
+    "flask": _Server(_HOST_AND_PORT, "-h --host -p --port", ("run",)),
+    "fastapi": _Server(_HOST_AND_PORT, "--host --port", ("run", "dev")),
+    "next": _Server("--hostname 127.0.0.1 --port $PORT", "-H --hostname -p --port", ("start", "dev")),
+    "rails": _Server("--binding 127.0.0.1 --port $PORT", "-b --binding -p --port", ("server", "s")),
+    "puma": _Server("--bind tcp://127.0.0.1:$PORT", "-b --bind -p --port"),
+}
+
+
+def as_template(text: str) -> str:
+    return text.replace("{{", '{{"{{"}}')
+
+
+def quoted(word: str) -> str:
+    return as_template(shlex.quote(word))
+
+
+def on_loopback(command: str) -> tuple[str, bool]:
+    """The command as a template, and whether it is now sure to listen on 127.0.0.1:$PORT."""
+    words: list[str] = []
+    simple: list[str] = []
+    is_bound = False
+    for word in [*_WORD.findall(as_template(command)), ";"]:
+        if word.startswith("#") or word in _ENDS:
+            bound = _bound(simple)
+            is_bound |= bound is not None
+            words += [*_without_secrets(bound or simple), word]
+            simple = []
+            if word.startswith("#"):
+                break
+        else:
+            simple.append(word)
+    text = " ".join(words[:-1])
+    return re.sub(r"(?<![\d.])0\.0\.0\.0(?![\d.])|\[::\]", "127.0.0.1", text), is_bound
+
+
+def _bound(words: list[str]) -> list[str] | None:
+    if "runserver" in words:
+        at = words.index("runserver") + 1
+        others = [word for word in words[at:] if word != "--noreload" and not re.search(r"(?:^|:)\d+\W*$|PORT", word)]
+        return [*words[:at], "--noreload", "127.0.0.1:$PORT", *others]
+    names = [word.rpartition("/")[2] if "=" not in word else word for word in words]
+    at = next((index for index, name in enumerate(names) if not _RUNNERS.fullmatch(name)), len(names))
+    if at == len(names) or not (server := _SERVERS.get(names[at])):
+        return None
+    rest = _without_flags(words[at + 1 :], server.flags.split())
+    serving = [index for index, word in enumerate(rest) if word in server.subcommands]
+    if server.subcommands and not serving:
+        return None
+    cut = serving[0] + 1 if serving else 0
+    return [*words[: at + 1], *rest[:cut], server.binding, *rest[cut:]]
+
+
+def _without_flags(words: list[str], flags: list[str]) -> list[str]:
+    kept = []
+    joined = tuple(flag if len(flag) == 2 else f"{flag}=" for flag in flags)
+    remaining = iter(words)
+    for word in remaining:
+        if word in flags:
+            next(remaining, None)
+        elif word not in _RELOADING and not word.startswith(joined):
+            kept.append(word)
+    return kept
+
+
+def _without_secrets(words: list[str]) -> list[str]:
+    kept = []
+    for before, word in zip(["", *words], words, strict=False):
+        name, equals, value = word.partition("=")
+        if equals and _is_secret(name, value):
+            kept.append(f"{name}={_variable(name)}")
+        elif before.startswith("--") and "=" not in before and not word.startswith("-") and _is_secret(before, word):
+            kept.append(_variable(before))
+        else:
+            kept.append(re.sub(r"(://[^/\s:@]*:)[^/\s@$]+@", r"\1{{env.URL_PASSWORD}}@", word))
+    return kept
+
+
+def _is_secret(name: str, value: str) -> bool:
+    return bool(
+        re.fullmatch(r"-*[A-Za-z][\w-]*", name, re.ASCII) and value and "$" not in value and is_credential(name)
+    )
+
+
+def _variable(name: str) -> str:
+    return "{{env." + name.lstrip("-").replace("-", "_").upper() + "}}"
