@@ -9,6 +9,7 @@ from contextlib import suppress
 import msgspec
 
 from loadproof.links.effects import Effect, LinkError, LinkSpec, Touched
+from loadproof.links.lifelines import keep_from_forks
 from loadproof.links.messages import Answer, Apply, Open, Order, Remove
 
 __all__ = ["LinkError", "LinkHost"]
@@ -42,6 +43,8 @@ class LinkHost:
             limit=_LONGEST_LINE,
             start_new_session=True,  # Ctrl-C goes to the runner alone, and the load drains through the links.
         )
+        assert self._process.stdin
+        keep_from_forks(self._process.stdin.get_extra_info("pipe"))
         self.pid = self._process.pid
         self._listener = asyncio.create_task(self._listen(self._process))
         return (await self._ask(Open(list(specs), seed))).ports

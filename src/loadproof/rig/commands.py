@@ -14,6 +14,7 @@ from pathlib import Path
 
 from loadproof.language.shell import render_shell
 from loadproof.language.templates import Scope, render
+from loadproof.links.lifelines import keep_from_forks
 from loadproof.rig.journal import Journal
 from loadproof.rig.processes import Identity, descendants, identify
 from loadproof.rig.undoing import End
@@ -76,6 +77,7 @@ class Command:
         finally:
             os.close(output)
         assert process.stdin and process.stdout
+        keep_from_forks(process.stdin.get_extra_info("pipe"))
         self.keeper = identify(process.pid)
         if self.keeper:
             self._entries.append(self._journal.note(End(self.keeper)))

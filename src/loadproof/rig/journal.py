@@ -20,6 +20,7 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from loadproof.links.lifelines import keep_from_forks
 from loadproof.rig.processes import Identity, identify
 from loadproof.rig.undoing import AnyEntry, End, Resume
 
@@ -51,7 +52,9 @@ class Journal:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
+        keep_from_forks(self._guardian.stdin)
+        self._file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600), "ab", 0)
+        keep_from_forks(self._file)
         fcntl.flock(self._file, fcntl.LOCK_EX)
         runner = identify(os.getpid())
         assert runner is not None
@@ -71,13 +74,13 @@ class Journal:
     def close(self) -> None:
         """Have everything undone, and wait for that."""
         assert self._guardian.stdin
-        os.close(self._file)
+        self._file.close()
         self._guardian.stdin.close()
         if self._guardian.wait():
             clear(self._path)  # The guardian was killed.
 
     def _write(self, line: object) -> None:
-        os.write(self._file, msgspec.json.encode(line) + b"\n")
+        self._file.write(msgspec.json.encode(line) + b"\n")
 
 
 def journals() -> list[Path]:

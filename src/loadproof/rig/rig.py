@@ -159,20 +159,27 @@ async def fresh_rig(
     plan: SharedSections,
     *,
     folder: Path,
-    run_folder: Path,
+    run_folder: Path | None,
     run_values: Mapping[str, object],
     masker: Masker,
     emit: Emit,
 ) -> AsyncIterator[Rig]:
-    """A rig whose services are yet to be started. However the block is left, nothing remains."""
+    """A rig whose services are yet to be started. However the block is left, nothing remains.
+
+    With no `run_folder`, the logs are kept within the scratch folder, and go with it.
+    """
     scratch = Path(tempfile.gettempdir(), f"loadproof-{secrets.token_hex(6)}")
-    check_machine(plan, scratch.parent, run_folder, emit)
+    check_machine(plan, scratch.parent, run_folder or scratch.parent, emit)
+    keeps_logs = run_folder is not None
+    run_folder = run_folder or scratch / ".rig"
     async with AsyncExitStack() as stack:
         journal = Journal(scratch.with_suffix(SUFFIX), run_folder)
         stack.push_async_callback(asyncio.to_thread, journal.close)
         journal.note(Remove(str(scratch)))
         # Under root, servers such as nginx switch to another user, who must be able to pass through.
         scratch.mkdir(mode=0o711 if os.geteuid() == 0 else 0o700)
+        if not keeps_logs:
+            run_folder.mkdir(mode=0o700)
         rig = Rig(plan, Site(folder, scratch, run_folder / "logs", journal, masker, emit), run_values)
         stack.push_async_callback(rig.stop)
         for name, service in rig.services.items():

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from loadproof.evidence.secrets import Masker
 from loadproof.experiment.confidential import environment_used
@@ -23,7 +24,10 @@ from loadproof.plan.references import check_references
 from loadproof.plan.tree import Document, Flaw, Items, Map, Place, planted
 from loadproof.plan.validation import type_tree
 from loadproof.plan.writing import plan_values
+from loadproof.runner.building import built_document
 from loadproof.runner.easing import eased_keys
+
+Source = Plan | Mapping[str, Any] | str | os.PathLike[str]  # A plan, its keys and values, or its file.
 
 
 @dataclass(frozen=True)
@@ -57,14 +61,35 @@ class Checked:
         return [each.plan for run in self.runs for each in (run, *run.variants.values())]
 
 
-def read_plan(path: str | os.PathLike[str], *, overrides: Sequence[str] = ()) -> Plan:
-    """Read and check a plan file. `overrides` are as for `--set`. Raises PlanError with every problem.
+def read_plan(path: Source, *, overrides: Sequence[str] = ()) -> Plan:
+    """Read and check a plan: a file, a dict with the same keys, or a Plan. Raises PlanError with every problem.
 
-    Whether its hosts may be loaded is left to `run`, which can be told to allow them.
+    `overrides` are as for `--set`. Whether its hosts may be loaded is left to `run`, which can allow them.
     """
-    checked = check(*read_document(Path(path)), Changes(overrides), guarded=False)
-    checked.plan._file = Path(path).absolute()
+    checked = check(*read_source(path), Changes(listed(overrides)), guarded=False)
+    if not isinstance(path, Mapping):
+        checked.plan._file = path._file if isinstance(path, Plan) else Path(path).absolute()
     return checked.plan
+
+
+def listed(values: Sequence[str]) -> Sequence[str]:
+    return [values] if isinstance(values, str) else values
+
+
+def read_source(source: Source) -> tuple[Document, list[Problem]]:
+    if isinstance(source, Plan):
+        return document_of(source), []
+    if isinstance(source, Mapping):
+        return built_document(source, Place("plan"), Path.cwd()), []
+    return read_document(Path(source))
+
+
+def tests_apart(document: Document, overrides: Sequence[str]) -> list[str]:
+    """The names of its tests, if each has a verdict of its own. The grade acceptance judges them only together."""
+    written = _with_tests_by_name(document.root)
+    root, _ = with_settings(written, overrides)
+    is_judged_whole = "acceptance" in (written.get("grade"), root.get("grade"))
+    return list(root["tests"]) if isinstance(root.get("tests"), Map) and not is_judged_whole else []
 
 
 def document_of(plan: Plan) -> Document:

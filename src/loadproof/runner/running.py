@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from loadproof.evidence import events
@@ -14,20 +14,19 @@ from loadproof.experiment.confidential import secrets_of
 from loadproof.experiment.context import Context
 from loadproof.language.problems import PlanError, Problem
 from loadproof.modes.catalog import Plan, mode_of
-from loadproof.plan.parsing import read_document
 from loadproof.plan.writing import literal_secrets
 from loadproof.runner.accounts import publish
 from loadproof.runner.freezing import Options as Options
 from loadproof.runner.freezing import freeze
-from loadproof.runner.reading import Changes, Checked, check, document_of
-from loadproof.runner.signals import Signals
+from loadproof.runner.reading import Changes, Checked, Source, check, listed, read_source
+from loadproof.runner.signals import Signals, run_blocking
 
 MAX_WORKERS = 256
 MAX_SEED = 2**63 - 1
 
 
 def run(
-    plan: Plan | str | os.PathLike[str],
+    plan: Source,
     *,
     overrides: Sequence[str] = (),
     require: Sequence[str] = (),
@@ -38,15 +37,13 @@ def run(
     workers: int | None = None,
     out: str | os.PathLike[str] | None = None,
 ) -> Result:
-    """Run a plan, or a plan file, and give its result. The arguments are those of `loadproof run`.
+    """Run a Plan, a dict or a plan file, and give its result. The arguments are those of `loadproof run`.
 
     It prints nothing. If the plan cannot run, it raises PlanError, and nothing has been started.
     """
-    changes = Changes(_listed(overrides), _listed(require), _listed(allow), _listed(only), approve)
-    if isinstance(plan, Plan):
-        checked, command = check(document_of(plan), (), changes), []
-    else:
-        checked, command = check(*read_document(Path(plan)), changes), ["run", str(plan)]
+    changes = Changes(listed(overrides), listed(require), listed(allow), listed(only), approve)
+    checked = check(*read_source(plan), changes)
+    command = [] if isinstance(plan, Plan | Mapping) else ["run", os.fspath(plan)]
     options = Options(command, seed, workers, Path(out) if out else None)
     return execute(checked, changes, options, lambda event: None).result
 
@@ -57,24 +54,20 @@ def execute(checked: Checked, changes: Changes, options: Options, observer: even
     masker = masker_for(checked)
     folder, frozen = freeze(checked, changes, options, masker)
 
-    async def record_all() -> Account:
-        with Signals().caught() as signals:
+    async def record_all(signals: Signals) -> Account:
+        with signals.caught():
             for each, own in frozen:
                 await _record(each, own, options.workers, masker, signals, observer)
                 if signals.reported:
                     break
             return publish(folder)
 
-    return asyncio.run(record_all())
+    return run_blocking(record_all)
 
 
 def masker_for(checked: Checked) -> Masker:
     known = [secret for plan in checked.plans for secret in secrets_of(plan, checked.folder)]
     return Masker([*known, *literal_secrets(checked.tree)])
-
-
-def _listed(values: Sequence[str]) -> Sequence[str]:
-    return [values] if isinstance(values, str) else values
 
 
 def _check_options(options: Options) -> None:

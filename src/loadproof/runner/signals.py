@@ -3,11 +3,15 @@
 import asyncio
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from loadproof.evidence import events
+
+T = TypeVar("T")
 
 _POLL_SECONDS = 0.05
 
@@ -30,7 +34,7 @@ class Signals:
         is_main = threading.current_thread() is threading.main_thread()
         before = {number: signal.getsignal(number) for number in numbers if is_main}
         for number in before:
-            loop.add_signal_handler(number, self._take, "Ctrl-C" if number == signal.SIGINT else number.name)
+            loop.add_signal_handler(number, self.take, "Ctrl-C" if number == signal.SIGINT else number.name)
         try:
             yield self
         finally:
@@ -49,8 +53,47 @@ class Signals:
             await asyncio.sleep(_POLL_SECONDS)
             if request.exists():
                 request.unlink(missing_ok=True)
-                self._take("loadproof stop")
+                self.take("loadproof stop")
 
-    def _take(self, name: str) -> None:
+    def take(self, name: str) -> None:
         self._name = self._name or name
         (self.hurry if self.stop.is_set() else self.stop).set()
+
+
+def run_blocking(work: Callable[[Signals], Coroutine[None, None, T]]) -> T:
+    """On a loop of its own. Where one already runs, as in a notebook or an async test, that takes another thread."""
+    signals = Signals()
+    if not _has_running_loop():
+        # With a factory, the loop that the caller may have set for this thread is left in its place.
+        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+            return runner.run(work(signals))
+    loop = asyncio.new_event_loop()
+
+    def run_there() -> T:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            return runner.run(work(signals))
+
+    def interrupt() -> None:
+        with suppress(RuntimeError):  # It has just ended.
+            loop.call_soon_threadsafe(signals.take, "Ctrl-C")
+
+    with ThreadPoolExecutor(1) as pool:
+        outcome = pool.submit(run_there)
+        try:
+            while not outcome.done():
+                try:
+                    outcome.exception()
+                except KeyboardInterrupt:
+                    interrupt()
+        finally:
+            if not outcome.done():  # Another signal's handler has raised, such as a test's timeout.
+                interrupt()
+        return outcome.result()
+
+
+def _has_running_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
