@@ -63,6 +63,16 @@ class Bench:
             yield Line(f"Templated path and JSON check, {name}", f"{speed.per_cpu_second:,.0f} requests per CPU-second")
         yield ratio_line("Templated path and JSON check against k6", ours.per_cpu_second / k6.per_cpu_second, 6)
 
+    def python(self) -> Iterator[Line]:
+        load = {"users": generators.USERS, "duration": f"{SECONDS}s"}
+        ours, k6 = self._speeds(
+            generators.loadproof_python(self._folder, self._server.url, load),
+            generators.k6(self._folder, self._server.url, SECONDS, checked=True),
+        )
+        for name, speed in (("A Python journey", ours), ("k6 beside it", k6)):
+            yield Line(f"{name}, with the same path and check", f"{speed.per_cpu_second:,.0f} requests per CPU-second")
+        yield ratio_line("A Python journey against k6", ours.per_cpu_second / k6.per_cpu_second, 5)
+
     def open(self) -> Iterator[Line]:
         k6 = self._k6 or self._speeds(generators.k6(self._folder, self._url, SECONDS, checked=False))[0]
         rate = round(2.5 * k6.per_second) + 1
@@ -134,6 +144,7 @@ class Case(NamedTuple):
 CASES = {
     "plain": Case(Bench.plain, ("k6", "wrk", "locust")),
     "checked": Case(Bench.checked, ("k6",)),
+    "python": Case(Bench.python, ("k6",)),
     "open": Case(Bench.open, ("k6",)),
     "latency": Case(Bench.latency),
     "memory": Case(Bench.memory),

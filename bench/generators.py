@@ -18,6 +18,11 @@ _K6_CHECKED = """export default function () {
   const reply = http.get(`URL/orders/${id}`, {tags: {name: 'order'}});
   check(reply, {ok: r => r.status === 200 && r.json('id') === id});
 }"""
+_PYTHON = """async def read(session):
+    id = session.data["id"]
+    reply = await session.get(f"/orders/{id}", name="order", status=200)
+    assert reply.json()["id"] == id
+"""
 _LOCUST = """from locust import FastHttpUser, task
 class User(FastHttpUser):
     @task
@@ -36,6 +41,14 @@ def loadproof_plan(folder: Path, url: str, load: dict[str, object], *, unique: b
     plan = {"target": url, "data": {"id": ids}, "journeys": {"read": {"steps": [step]}}, "load": load}
     (folder / "plan.json").write_text(json.dumps(plan))
     return [LOADPROOF, "run", "plan.json", "--workers", "1"]
+
+
+def loadproof_python(folder: Path, url: str, load: dict[str, object]) -> list[str]:
+    journeys = {"read": {"python": "orders.py:read"}}
+    plan = {"target": url, "data": {"id": {"int": [1, 100000]}}, "journeys": journeys, "load": load}
+    (folder / "orders.py").write_text(_PYTHON)
+    (folder / "python.json").write_text(json.dumps(plan))
+    return [LOADPROOF, "run", "python.json", "--workers", "1"]
 
 
 def k6(folder: Path, url: str, seconds: int, *, checked: bool) -> list[str]:

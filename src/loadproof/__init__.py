@@ -12,13 +12,15 @@ if TYPE_CHECKING:
     from loadproof.modes.catalog import Plan
     from loadproof.runner.reading import read_plan
     from loadproof.runner.running import run
+    from loadproof.traffic.python.session import Session
 
-__all__ = ["Plan", "PlanError", "Result", "read_plan", "run"]
+__all__ = ["Plan", "PlanError", "Result", "Session", "read_plan", "run"]
 
 _HOMES = {
     "Plan": "loadproof.modes.catalog",
     "PlanError": "loadproof.language.problems",
     "Result": "loadproof.evidence.result",
+    "Session": "loadproof.traffic.python.session",
     "read_plan": "loadproof.runner.reading",
     "run": "loadproof.runner.running",
 }

@@ -145,6 +145,7 @@ def test_the_exports_are_these():
         "Plan",
         "PlanError",
         "Result",
+        "Session",
         "read_plan",
         "run",
     ]

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from loadproof.evidence.histogram import Histogram
 from loadproof.evidence.traffic import Cell, ErrorCount, HindranceCount, RedirectCount, Silence, Stage
+from loadproof.language.units import Unit
 
 
 class Record(Struct, tag_field="event", tag=True, kw_only=True, omit_defaults=True):
@@ -38,9 +39,15 @@ class Terms(Record):
 
 class StepName(Struct, frozen=True):
     journey: str
-    name: str
+    name: str  # Empty for a series of a Python journey that no step has taken.
     checks_body: bool = True
     switched_on: bool = True
+
+
+class PlannedMetric(Struct, frozen=True):
+    name: str
+    unit: Unit
+    summary: str
 
 
 class PlannedFault(Struct, frozen=True):
@@ -66,6 +73,16 @@ class LoadPlanned(Record):
     faults_off: list[str] = msgspec.field(default_factory=list)  # Their probability is 0, so they are left out.
     label: str = ""  # In a run of several loads, which one this is.
     shape: str = ""  # The short form that its stages came from.
+    metrics: list[PlannedMetric] = msgspec.field(default_factory=list)
+
+    @property
+    def step_names(self) -> list[str]:
+        return list(dict.fromkeys(step.name for step in self.steps if step.name))
+
+    def name_steps(self, tick: "Tick") -> None:
+        """Take in the steps of Python journeys that this tick is the first to know."""
+        for index, name in tick.named.items():
+            self.steps[index] = StepName(self.steps[index].journey, name)
 
 
 class Progress(Record):
@@ -143,6 +160,9 @@ class Tick(Record):
     cpu_share: float = 0.0
     loop_lag: Histogram = msgspec.field(default_factory=Histogram)
     last: bool = False
+    named: dict[int, str] = msgspec.field(default_factory=dict)  # New steps of Python journeys, by their series.
+    readings: dict[str, Histogram] = msgspec.field(default_factory=dict)  # Of the plan's own metrics.
+    printed: list[str] = msgspec.field(default_factory=list)  # Lines, by Python journeys.
 
 
 class HealthChecked(Record):

@@ -17,6 +17,10 @@ Hindrance = Literal["late", "descriptors", "ports", "memory", "data", "raised"]
 WARMUP = "warmup"
 OTHER_PLACES = "other places"  # Stands for the destinations of redirects that there are too many of to name.
 
+# A Python journey's steps are known only as it runs, so it has this many series, which get their names then.
+OPEN_STEPS = 64
+OTHER_STEPS = "other steps"  # The last of them, if the workers together have met more names than that.
+
 # A mark is a moment at which a fault began, stepped up or ended. A request has two counts of them: those that had
 # passed when it was due, and when it ended. So the judge can tell which faults it overlapped.
 Marks = tuple[int, int]

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from loadproof.experiment.addresses import address_of, base_url
 from loadproof.experiment.confidential import environment_used, secrets_of
 from loadproof.experiment.preflight import network_settings
@@ -14,7 +16,7 @@ from loadproof.language.templates import Scope, render
 from loadproof.language.urls import Origin, Url
 from loadproof.plan.references import fields_in
 from loadproof.plan.sections import SharedSections
-from loadproof.plan.steps import Auth, Content, Expect, Part, Step
+from loadproof.plan.steps import Auth, Content, Expect, Journey, Part, Step
 from loadproof.traffic import workload as spec
 from loadproof.wire.head import REDIRECTS
 
@@ -32,14 +34,16 @@ def compile_workload(
     login = compiler.journey("login", 0, plan.login, ()) if plan.login else None
     kept = login.draws if login else ()
     journeys = tuple(
-        compiler.journey(name, journey.weight, journey.steps, kept, load.think)
+        replace(
+            compiler.journey(name, journey.weight, journey.steps, kept, load.think), program=compiler.program(journey)
+        )
         for name, journey in plan.journeys.items()
     )
     identities = tuple(compiler.identities())
     data = dict(compile_sources(plan, folder, scratch))
     accounts = min((data[name].size or _SESSIONS_FOR_DRAWN_LOGINS for name in kept), default=1)
     saved = {name for journey in plan.journeys.values() for step in journey.steps for name in step.save}
-    longest_timeout = max(step.timeout_seconds for journey in journeys for step in journey.steps)
+    longest_timeout = max(seconds for journey in journeys for seconds in _timeouts(journey))
     return spec.Workload(
         seed=seed,
         stages=tuple(stages_of(load)),
@@ -58,6 +62,13 @@ def compile_workload(
         network=network_settings(plan, constants, folder),
         scratch=str(scratch),
     )
+
+
+def _timeouts(journey: spec.JourneySpec) -> Iterator[float]:
+    if journey.program:
+        yield journey.program.timeout_seconds
+    for step in journey.steps:
+        yield max(step.timeout_seconds, step.poll.timeout_seconds if step.poll else 0)
 
 
 @dataclass(frozen=True)
@@ -92,6 +103,23 @@ class _Compiler:
         draws = tuple(source for source in self.plan.data if source in named and source not in kept)
         return spec.JourneySpec(name, weight, tuple(compiled), draws, (*pauses, think) if think else tuple(pauses))
 
+    def program(self, journey: Journey) -> spec.ProgramSpec | None:
+        if journey.python is None:
+            return None
+        file, _, function = journey.python.rpartition(":")
+        in_url = self.base.credentials.replace("{{", '{{"{{"}}') if self.base else ""
+        return spec.ProgramSpec(
+            file=str((self.folder / file).resolve()),
+            function=function,
+            folder=str(self.folder.resolve()),
+            origin=self.base.origin if self.base else None,
+            target=self.base.target if self.base else "/",
+            headers=(spec.Header("Authorization", in_url, True),) * bool(in_url),
+            timeout_seconds=self.timeout_seconds,
+            max_redirects=self.plan.http.redirects,
+            metrics=tuple(self.plan.metrics),
+        )
+
     def _step(self, step: Step, pauses: tuple[spec.Pause, ...], is_teardown: bool) -> spec.StepSpec:
         address = address_of(step.url, self.base, self.constants, self.folder)
         in_url = address.credentials.replace("{{", '{{"{{"}}')
@@ -120,6 +148,7 @@ class _Compiler:
                 _pairs(step.expect.numbers),
             ),
             pauses=pauses,
+            poll=spec.PollSpec(step.poll.timeout, step.poll.every) if step.poll else None,
         )
 
     def _body(self, step: Step) -> spec.JsonBody | spec.FormBody | spec.RawBody | spec.MultipartBody | None:

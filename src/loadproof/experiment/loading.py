@@ -40,6 +40,8 @@ class Loading:
         return self._halt.is_set() or self._context.stop.is_set()
 
     def emit(self, event: events.Event) -> None:
+        if isinstance(event, events.Tick):
+            self._planned.name_steps(event)
         self._context.emit(event)
         self._baseline.take(event)
         if isinstance(event, events.WorkerLost | events.LinksLost | events.LoginFailed | events.Blocked):

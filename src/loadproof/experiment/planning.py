@@ -1,10 +1,13 @@
 """What a load is going to be, as its evidence begins by saying."""
 
 from loadproof.evidence import events
+from loadproof.evidence.secrets import Masker
+from loadproof.evidence.traffic import OPEN_STEPS
 from loadproof.experiment.context import Context
 from loadproof.experiment.schedule import planned_faults
 from loadproof.experiment.shape import cores, stages_of, worker_count
 from loadproof.plan.sections import SharedSections
+from loadproof.plan.steps import Journey
 
 
 def planned_load(plan: SharedSections, context: Context, label: str) -> events.LoadPlanned:
@@ -14,17 +17,7 @@ def planned_load(plan: SharedSections, context: Context, label: str) -> events.L
         target=context.masker.line(plan.target_text or "the steps' own URLs"),
         closed=plan.load.is_closed,
         stages=stages,
-        steps=[
-            events.StepName(
-                name,
-                step.label if step.name else context.masker.line(step.label),
-                step.checks_body,
-                journey.weight > 0,
-            )
-            for name, journey in plan.journeys.items()
-            for step in journey.steps
-            if step.think is None
-        ],
+        steps=[step for name, journey in plan.journeys.items() for step in _steps(name, journey, context.masker)],
         journeys=list(plan.journeys),
         processes=[*plan.services, *plan.watch],
         workers=worker_count(plan, stages, context.workers, cores()),
@@ -32,4 +25,19 @@ def planned_load(plan: SharedSections, context: Context, label: str) -> events.L
         faults_off=[name for name in plan.fault_names if name not in plan.active_faults],
         label=label,
         shape=plan.load.shape,
+        metrics=[events.PlannedMetric(name, each.unit, each.summary) for name, each in plan.metrics.items()],
     )
+
+
+def _steps(name: str, journey: Journey, masker: Masker) -> list[events.StepName]:
+    if journey.python:
+        # The first is switched on from the start, so that a journey that never gets to a step is missed.
+        first = events.StepName(name, "", switched_on=journey.weight > 0)
+        return [first, *[events.StepName(name, "", switched_on=False)] * (OPEN_STEPS - 1)]
+    return [
+        events.StepName(
+            name, step.label if step.name else masker.line(step.label), step.checks_body, journey.weight > 0
+        )
+        for step in journey.steps
+        if step.think is None
+    ]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from loadproof.experiment.addresses import address_of, base_url
+from loadproof.experiment.programs import check_programs
 from loadproof.experiment.sources import rows_of, used_paths
 from loadproof.formats.rows import DataFileError
 from loadproof.language.encodings import decode_text
@@ -36,6 +37,7 @@ def preflight(plan: SharedSections, folder: Path, guarded: bool) -> Iterator[Fla
     yield from _check_links(plan, scope, folder, guarded)
     yield from _check_data(plan, folder)
     yield from _check_files(plan, folder)
+    yield from check_programs(plan, folder)
     yield from _check_tls(plan, scope, folder)
 
 

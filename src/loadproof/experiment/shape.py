@@ -8,12 +8,14 @@ from typing import TypeVar
 from loadproof.evidence.traffic import WARMUP, Stage
 from loadproof.plan.load import Load
 from loadproof.plan.sections import SharedSections
+from loadproof.plan.steps import Journey
 
 SomePlan = TypeVar("SomePlan", bound=SharedSections)
 
 _REQUESTS_A_WORKER = 10_000  # A second, with room to spare on a slow core.
 _EAGER_USERS_A_WORKER = 64  # Users who never pause.
 _USERS_A_WORKER = 10_000
+_REQUESTS_IN_PYTHON = 5
 
 
 def stages_of(load: Load) -> list[Stage]:
@@ -48,13 +50,18 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _cost(journey: Journey) -> int:
+    """In requests. For a journey in Python, it is a guess."""
+    return _REQUESTS_IN_PYTHON if journey.python else sum(step.think is None for step in journey.steps)
+
+
 def worker_count(plan: SharedSections, stages: Sequence[Stage], asked: int | None, cores: int) -> int:
     """As many as the load needs. A service on this machine keeps half the cores."""
     assert plan.load is not None
     peak = max(max(stage.first, stage.last) for stage in stages)
     journeys = list(plan.journeys.values())
     weights = sum(journey.weight for journey in journeys)
-    requests = sum(each.weight * sum(step.think is None for step in each.steps) for each in journeys) / weights
+    requests = sum(each.weight * _cost(each) for each in journeys) / weights
     pause = sum(each.weight * sum(sum(step.think or ()) / 2 for step in each.steps) for each in journeys) / weights
     pause += sum(plan.load.think or ()) / 2
     if not plan.load.is_closed:

@@ -13,8 +13,8 @@ from loadproof.traffic.workload import SourceSpec
 
 
 def used_paths(plan: SharedSections) -> dict[str, set[tuple[str, ...]]]:
-    """For each source that a template names, what is looked up within its values."""
-    used: dict[str, set[tuple[str, ...]]] = {}
+    """For each source that a template names, what is looked up within its values. Python can take any, whole."""
+    used: dict[str, set[tuple[str, ...]]] = {name: {()} for name in plan.data if plan.has_python}
     for field in fields_in(plan.journeys, plan.login, plan.teardown, plan.http, plan.identities):
         if field.root in plan.data:
             used.setdefault(field.root, set()).add(field.path[1:])

@@ -59,6 +59,8 @@ def _load_delivered(tally: Tally) -> Gate:
         causes = "; ".join(
             f"{cause} ({counted(count, 'time')})" for (_, cause), count in tally.hindrances.most_common(3)
         )
+        if all(kind == "raised" for kind, _ in tally.hindrances) and not all(each.name for each in tally.planned.steps):
+            return Gate(name, "fail", causes)
         return Gate(name, "fail", f"{counted(tally.unsent, 'journey')} unsent, {tally.journeys:,} started: {causes}")
     if not tally.ran_in_full:
         if tally.faults.checked and not tally.faults.checked.holds:

@@ -37,6 +37,8 @@ def rule(criterion: Criterion, tally: Tally) -> Ruling:
         return _rule_on_recovery(criterion, tally)
     tally = tally.narrowed(filters)
     is_met_by_nothing = criterion.is_ceiling or (criterion.operator, criterion.limit) == ("==", 0)
+    if "step" in filters and not tally.steps(filters):
+        return Ruling("unknown", None, f"no data: it never ran. {_steps_that_ran(tally)}")
     if filters.get("phase") == "recovery" and is_met_by_nothing and _recovered_at_once(tally, filters):
         return Ruling("pass", None, "health was back at once, so nothing fell in this phase")
     if is_latency(metric):
@@ -49,6 +51,11 @@ def rule(criterion: Criterion, tally: Tally) -> Ruling:
         return Ruling("unknown", None, "no data: no load was sent")
     count = run_figure(metric, tally)
     return _unless_starved(criterion, _plain(criterion, count, f"{count:,} in the measured time"), tally)
+
+
+def _steps_that_ran(tally: Tally) -> str:
+    names = tally.planned.step_names
+    return f"Steps: {', '.join(names[:10])}{', ...' * (len(names) > 10)}" if names else "No step did"
 
 
 def rule_on_requests(criterion: Criterion, parts: Sequence[tuple[int, str]], tally: Tally) -> Ruling:

@@ -31,6 +31,7 @@ PHASES = ("baseline", "fault", "recovery", "overload", "after")
 TROUBLED_PHASES = ("fault", "recovery", "overload")  # Errors and stalls are expected in these.
 BUSY_CPU_SHARE = 0.9
 _SHORTEST_SILENCE_SECONDS = 0.1
+_PRINTED_KEPT = 20
 _SILENCES_KEPT = 10  # For each step, by name. All of them count in the histograms.
 
 
@@ -49,6 +50,7 @@ class Tally:
     meters: defaultdict[str, Meter] = field(default_factory=lambda: defaultdict(Meter))
     loop_lag: Histogram = field(default_factory=Histogram)
     cpu_shares: Counter[int] = field(default_factory=Counter)  # Ticks, by a worker's CPU in percent.
+    printed: list[str] = field(default_factory=list)
     journeys: int = 0
     retries: int = 0
     relogins: int = 0
@@ -254,6 +256,8 @@ class Tally:
             self.pieces[self.faults.piece_of(cell)].absorb(cell.requests)
 
     def _take_tick(self, tick: events.Tick) -> None:
+        self.planned.name_steps(tick)
+        self.printed += tick.printed[: max(_PRINTED_KEPT - len(self.printed), 0)]
         previous = self.last_ticks.get(tick.worker)
         self.missed_ticks += tick.number - (previous.number + 1 if previous else 0)
         self.last_ticks[tick.worker] = tick

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from loadproof.language.problems import no_such
@@ -24,6 +25,8 @@ _SHAPE = re.compile(
     re.VERBOSE,
 )
 _FILTER = re.compile(r"""(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s,"']+))[\s,]*""")
+CUSTOM = "custom."  # In a table of metrics, it stands for all of a plan's own. A limit's unit is then as written.
+SUMMARY = r"mean|min|max|sum|count|p[1-9][0-9]?(?:\.[0-9]{1,4})?"
 _PERCENTILE = re.compile(r"(\w*?p)([0-9]{1,2}(?:\.[0-9]{1,4})?)")
 
 
@@ -51,6 +54,11 @@ class Criterion:
         return _OPERATORS[self.operator](value, self.limit)
 
     @property
+    def family(self) -> str:
+        """Its key in a table of metrics, unless it is a percentile."""
+        return CUSTOM if self.metric.startswith(CUSTOM) else self.metric
+
+    @property
     def is_ceiling(self) -> bool:
         return self.operator in ("<", "<=")
 
@@ -59,6 +67,12 @@ def quantile_of(metric: str) -> float | None:
     """0.999 for `p99.9`; nothing for a metric that is no percentile."""
     match = _PERCENTILE.fullmatch(metric)
     return round(float(match[2]) / 100, 6) if match and float(match[2]) else None
+
+
+def custom_parts(metric: str) -> tuple[str, str]:
+    """The name and the summary, if there is one, in `custom.lag.p95`."""
+    name, _, summary = metric.removeprefix(CUSTOM).partition(".")
+    return name, summary
 
 
 def parse_criterion(text: str, metrics: Mapping[str, Metric]) -> Criterion:
@@ -71,8 +85,10 @@ def parse_criterion(text: str, metrics: Mapping[str, Metric]) -> Criterion:
         )
     name, sign = shape["metric"], shape["operator"]
     metric = metrics.get(_PERCENTILE.sub(r"\g<1>99", name) if quantile_of(name) else name)
+    if name.startswith(CUSTOM) and CUSTOM in metrics:
+        metric = _custom_metric(name, shape["value"].partition(" for ")[0])
     if metric is None:
-        raise ValueError(no_such("metric", name, metrics))
+        raise ValueError(no_such("metric", name, [each for each in metrics if each != CUSTOM]))
     if sign not in _OPERATORS:
         raise ValueError(f'"{sign}" is not an operator. Use one of {" ".join(_OPERATORS)}.')
     if metric.unit == "ms" and sign in ("==", "!="):
@@ -90,6 +106,17 @@ def parse_criterion(text: str, metrics: Mapping[str, Metric]) -> Criterion:
         unit=unit,
         for_seconds=parse_seconds(span) if span else None,
     )
+
+
+def _custom_metric(name: str, limit: str) -> Metric:
+    summary = custom_parts(name)[1]
+    if summary and not re.fullmatch(SUMMARY, summary):
+        raise ValueError(f'"{summary}" is not a summary. Use mean, min, max, sum, count, or one like p95.')
+    for unit in ("count", "fraction", "/s", "bytes", "ms"):
+        with suppress(ValueError):
+            parse_figure(limit, unit)
+            return Metric(unit)
+    raise ValueError(f'"{limit[:80]}" is not a limit. Write it in the unit of the metric, like 100, 200ms or 5%.')
 
 
 def _parse_filters(text: str, name: str, metric: Metric) -> dict[str, str]:

@@ -84,7 +84,9 @@ def _check_services(plan: SharedSections) -> Iterator[Flaw]:
 
 def _check_journeys(plan: SharedSections) -> Iterator[Flaw]:
     for name, journey in plan.journeys.items():
-        if not any(step.methods or step.think is None for step in journey.steps):
+        if journey.python and journey.steps:
+            yield Flaw(("journeys", name), "steps and python exclude each other. Keep one.")
+        elif not journey.python and not any(step.methods or step.think is None for step in journey.steps):
             yield Flaw(("journeys", name), 'it sends no request. Add steps, such as "- get: /".')
     for name, steps in (("login", plan.login), ("teardown", plan.teardown)):
         if steps and all(step.think is not None for step in steps):
@@ -123,6 +125,10 @@ def _check_step(keys: Keys, step: Step) -> Iterator[Flaw]:
             yield Flaw(keys, 'a pause is a step of its own. Write "- think: ..." before or after this one.')
         return
     yield from _one_of(keys, step, (*METHODS, "think"))
+    if step.poll and keys[0] != "journeys":
+        yield Flaw((*keys, "poll"), f"only a journey's steps can poll, and not the {keys[0]}'s. Remove this.")
+    if step.poll and step.poll.every >= step.poll.timeout:
+        yield Flaw((*keys, "poll"), "there would be no second try. Make every shorter than timeout.")
     yield from _one_of(keys, step, ("document", "form", "multipart", "body"), optional=True)
     yield from _check_shared(keys, step.headers, step.auth)
     if step.body:

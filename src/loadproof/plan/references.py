@@ -14,7 +14,7 @@ from loadproof.plan.tree import Flaw, Keys
 # A scope's shape: a map has the names below it, `...` is a plain value, and None is not known yet.
 Shape = Mapping[str, Any]
 
-_NOT_TEMPLATES = ("name", "save", "needs", "ports", "log", "files", "file")
+_NOT_TEMPLATES = ("name", "save", "needs", "ports", "log", "files", "file", "python")
 _SOURCES = ("data", "services", "links", "identities", "login", "journeys", "teardown")
 
 

@@ -28,6 +28,7 @@ from loadproof.plan.fields import (
 )
 from loadproof.plan.leaks import Leaks
 from loadproof.plan.load import Load
+from loadproof.plan.metrics import CustomMetric, MetricName
 from loadproof.plan.slo import Slo
 from loadproof.plan.steps import Auth, Journey, Redirects, Step
 from loadproof.plan.tree import Keys
@@ -126,6 +127,7 @@ class SharedSections(Section):
     login: tuple[Step, ...] = Field((), description="Once for each user, outside the figures.")
     journeys: dict[Label, Journey] = {}
     teardown: tuple[Step, ...] = Field((), description="At the end, even after an interrupt.")
+    metrics: dict[MetricName, Annotated[CustomMetric, short_for("unit"), AlsoWrittenAs({"type": "string"})]] = {}
     load: Load | None = None
     faults: tuple[Fault, ...] = ()
     leaks: Leaks | None = None
@@ -150,6 +152,11 @@ class SharedSections(Section):
                 yield ("journeys", name, "steps", index), step
         for index, step in enumerate(self.teardown):
             yield ("teardown", index), step
+
+    @property
+    def has_python(self) -> bool:
+        """Whether a journey in Python runs. What that sends, and which data it takes, the plan does not say."""
+        return any(journey.python and journey.weight for journey in self.journeys.values())
 
     @property
     def required(self) -> tuple[str, ...]:

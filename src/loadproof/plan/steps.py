@@ -22,12 +22,14 @@ from loadproof.plan.fields import (
     Status,
     Text,
     Think,
+    matching,
     short_for,
 )
 
 METHODS = ("get", "post", "put", "patch", "delete", "head", "options")
 
 _AS_TEXT = AlsoWrittenAs({"type": ["string", "number", "boolean"]})
+Function = Annotated[OsText, matching(r".+\.py:[^\W\d]\w*", "a function in a file", "Write it like shop.py:buy.")]
 Redirects = Annotated[int, Field(ge=0, le=50)]
 
 
@@ -83,6 +85,13 @@ class Part(Content):
     content_type: HeaderValue | None = None
 
 
+class Poll(Section):
+    """Send the request again until its expect holds. The whole wait is timed as one. Text alone is the timeout."""
+
+    timeout: SomeSeconds = 30.0
+    every: SomeSeconds = Field(0.25, description="The pause between a reply and the next try.")
+
+
 class Step(Section):
     """One request, or a pause."""
 
@@ -105,6 +114,7 @@ class Step(Section):
     timeout: SomeSeconds | None = None
     redirects: Redirects | None = Field(None, description="How many to follow; 0 for none.")
     expect: Expect = Field(default_factory=Expect)
+    poll: Annotated[Poll, short_for("timeout"), AlsoWrittenAs({"type": "string"})] | None = None
     save: dict[Name, Annotated[Save, short_for("json"), _AS_TEXT]] = {}
 
     @property
@@ -135,3 +145,4 @@ class Journey(Section):
 
     weight: float = Field(1, ge=0, le=10**9, description="Its share among the journeys. 0 switches it off.")
     steps: tuple[Step, ...] = ()
+    python: Function | None = Field(None, description="In place of steps: an async function, as file.py:function.")

@@ -42,11 +42,15 @@ class Load(ABC):
         self.end = zero + crew.workload.stages[-1].end
         self.last_call = self.end
         self.remember: Callable[[User, Step, Values], None] | None = None
+        self.new_visitor: Callable[[Load, User], Visitor] = Visitor
         self._users = users
         self._zero = zero
 
     @abstractmethod
     def start(self, worker: int, workers: int) -> None: ...
+
+    @abstractmethod
+    def release(self, visitor: Visitor, now: float, how: int) -> None: ...
 
     def stop(self, now: float) -> None:
         """Start nothing more."""
@@ -111,7 +115,7 @@ class OpenLoad(Load):
             visitor = self._idle.pop()
             visitor.user = user
         else:
-            visitor = Visitor(self, user)
+            visitor = self.new_visitor(self, user)
             self.visitors.append(visitor)
         visitor.client.jar = user.jar if self._keeps_sessions else {}
         self.busy += 1
@@ -140,7 +144,7 @@ class ClosedLoad(Load):
     def start(self, worker: int, workers: int) -> None:
         weights = list(accumulate(journey.weight for journey in self.crew.workload.journeys))
         self._shares = [weight / weights[-1] for weight in weights[:-1]]
-        self.visitors = [Visitor(self, user) for user in self._users]
+        self.visitors = [self.new_visitor(self, user) for user in self._users]
         self.busy = len(self.visitors)
         for visitor in self.visitors:
             self._next_shift(visitor, -inf)

@@ -11,6 +11,7 @@ import msgspec
 from loadproof.evidence.events import Emit, Tick, WorkerLost
 from loadproof.evidence.secrets import Masker
 from loadproof.traffic.messages import Assignment, Glimpse, Learned, Order, Peek, Ready, Report
+from loadproof.traffic.naming import StepNumbers
 
 _LONGEST_LINE = 2**28
 _decoder: msgspec.json.Decoder[Report] = msgspec.json.Decoder(Report)
@@ -52,6 +53,7 @@ class Pool:
     async def start(self, assignments: Sequence[Assignment]) -> None:
         self._starting = {assignment.worker for assignment in assignments}
         self._unfinished = set(self._starting)
+        self._numbers = StepNumbers(assignments[0].workload, self._masker)
         for assignment in assignments:
             pipe = asyncio.subprocess.PIPE
             process = await asyncio.create_subprocess_exec(
@@ -86,6 +88,7 @@ class Pool:
                 for secret in report.secrets:
                     self._masker.learn(secret)
             elif isinstance(report, Glimpse):
+                self._numbers.renumber(report.tick)
                 self._glimpses[worker] = report.tick
                 if self._glimpses.keys() >= self._unfinished:
                     self._all_glimpsed.set()
@@ -95,6 +98,7 @@ class Pool:
                     self.ready.set()
             else:
                 if isinstance(report, Tick):
+                    self._numbers.renumber(report)
                     self._mask(report)
                 if not isinstance(report, Tick) or report.last:
                     self._unfinished.discard(worker)
@@ -110,6 +114,9 @@ class Pool:
         """A worker knows only its own users' secrets. Here, all are known."""
         for error in tick.errors:
             error.cause, error.sample = self._masker.line(error.cause), self._masker.clean(error.sample)
+        for hindrance in tick.hindrances:
+            hindrance.cause = self._masker.line(hindrance.cause, 400)
+        tick.printed = [self._masker.line(line) for line in tick.printed]
         for redirect in tick.redirects:
             redirect.destination = self._masker.line(redirect.destination, 120)
 

@@ -30,7 +30,7 @@ _SHORTEST_PAUSE_SECONDS = 0.003  # The loop's timers are this inexact anyway.
 class Recorder:
     def __init__(self, workload: Workload, worker: int, zero: float, marks: Sequence[float] = ()) -> None:
         """`marks` grows while the load runs."""
-        steps = sum(len(journey.steps) for journey in workload.journeys)
+        steps = workload.step_count
         self._folder = Folder(workload.stages, steps, steps + len(workload.journeys), zero, workload.closed, marks)
         self._marks = marks
         self._worker = worker
@@ -50,6 +50,9 @@ class Recorder:
         self.journeys = 0
         self.retries = 0
         self.relogins = 0
+        self.fresh_names: dict[int, str] = {}  # Of steps that are not in the plan, by their series.
+        self.printed: list[str] = []
+        self._readings: dict[str, Histogram] = {}
 
     def error(
         self, step: int, ending: Ending, times: tuple[float, float, float], cause: str, sample: Callable[[], str]
@@ -74,6 +77,11 @@ class Recorder:
     def hinder(self, kind: Hindrance, cause: str, due: float, count: int = 1) -> None:
         if due >= self.zero and count:
             self._hindrances[kind, _bounded(self._hindering, cause, _MOST_CAUSES, "other causes")] += count
+
+    def read(self, metric: str, value: float) -> None:
+        """Record a value of one of the plan's own metrics."""
+        if monotonic() >= self.zero:
+            self._readings.setdefault(metric, Histogram()).add(value)
 
     def woke(self, expected: float, now: float) -> None:
         """Note how late a periodic timer was: for that long, this process attended to nothing."""
@@ -103,7 +111,12 @@ class Recorder:
             cpu_share=round((cpu - self._last_tick[1]) / max(now - self._last_tick[0], 0.05), 3),
             loop_lag=self._loop_lag,
             last=last,
+            named=dict(self.fresh_names),
+            readings=self._readings,
+            printed=self.printed,
         )
+        self.fresh_names.clear()
+        self._readings, self.printed = {}, []
         self._number += 1
         self._last_tick = (now, cpu)
         self._folder.cells, self._folder.silences, self._loop_lag = {}, [], Histogram()
@@ -121,6 +134,7 @@ class Recorder:
             clock=round(now - self.zero, 4),
             cells=list(self._folder.cells.values()),
             waiting=_ages(waiting, now),
+            named=dict(self.fresh_names),
         )
 
     def _fold(self) -> None:

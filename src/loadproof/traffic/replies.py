@@ -39,7 +39,7 @@ def trouble_from(failure: Failure) -> Trouble:
 
 def sample_of(trouble: Trouble, client: Client, masker: Masker, own_secrets: Iterable[str]) -> str:
     """The request and what came of it, masked. `own_secrets` may be too new or too old for the masker."""
-    request = f"{client.call.method} {target_of(client.wire)}"
+    request = f"{client.call.method} {target_of(client.wire)}" if client.call.method else ""  # Else a timed call.
     parts = [request, trouble.detail, trouble.body[:SAMPLE_BYTES].decode(errors="replace")]
     secrets = [*own_secrets, *(cookie.value for cookie in client.jar.values())]
     for secret in sorted((each for each in secrets if len(each) >= SHORTEST_SECRET), key=len, reverse=True):

@@ -26,21 +26,17 @@ _USUAL_HEADERS = (Header("User-Agent", "loadproof"), Header("Accept", "*/*"), He
 
 
 def compile_request(step: StepSpec, shared_headers: Iterable[Header], constants: Scope) -> Piece:
-    headers = {
-        header.name.lower(): header
-        for header in (Header("Host", step.origin.authority), *_USUAL_HEADERS, *shared_headers, *step.headers)
-    }
+    headers = _by_name(step.origin.authority, (*shared_headers, *step.headers))
     body = joined(_body(step, headers, constants))
     pieces = [step.method.encode(), b" ", *target_pieces(step, constants), b" HTTP/1.1\r\n"]
-    for key, header in headers.items():
-        name = "Cookie" if key == "cookie" else header.name  # The jar looks for it by this spelling.
-        pieces += [f"{name}: ".encode(), _header_value(header, constants), b"\r\n"]
+    for header in headers.values():
+        pieces += _header_pieces(header, constants)
     if step.body is None and step.method not in ("POST", "PUT", "PATCH"):
         pieces.append(b"\r\n")
     elif isinstance(body, bytes):
-        pieces.append(_framed(body))
+        pieces.append(framed(body))
     else:
-        pieces.append(lambda values: _framed(body(values)))
+        pieces.append(lambda values: framed(body(values)))
     return joined(pieces)
 
 
@@ -51,8 +47,22 @@ def target_pieces(step: StepSpec, constants: Scope) -> list[Piece]:
     return pieces
 
 
-def _framed(body: bytes) -> bytes:
+def header_lines(host: str, headers: Iterable[Header], constants: Scope) -> dict[str, Piece]:
+    """By their names in lower case."""
+    return {key: joined(_header_pieces(header, constants)) for key, header in _by_name(host, headers).items()}
+
+
+def framed(body: bytes) -> bytes:
     return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+
+
+def _by_name(host: str, headers: Iterable[Header]) -> dict[str, Header]:
+    return {header.name.lower(): header for header in (Header("Host", host), *_USUAL_HEADERS, *headers)}
+
+
+def _header_pieces(header: Header, constants: Scope) -> list[Piece]:
+    name = "Cookie" if header.name.lower() == "cookie" else header.name  # The jar looks for it by this spelling.
+    return [f"{name}: ".encode(), _header_value(header, constants), b"\r\n"]
 
 
 def _header_value(header: Header, constants: Scope) -> Piece:

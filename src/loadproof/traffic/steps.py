@@ -16,12 +16,26 @@ from loadproof.wire.request import Call, readdressed
 
 
 class Step:
-    __slots__ = ("call", "fill", "index", "inspect", "link", "name", "next", "pauses", "saves", "statuses", "wire")
+    __slots__ = (
+        "call",
+        "fill",
+        "index",
+        "inspect",
+        "link",
+        "name",
+        "next",
+        "pauses",
+        "poll",
+        "saves",
+        "statuses",
+        "wire",
+    )
 
     def __init__(self, spec: StepSpec, index: int, headers: list[Header], constants: Scope, learn: Learn) -> None:
         self.index = index
         self.name = spec.name
         self.pauses = spec.pauses
+        self.poll = spec.poll
         self.statuses = spec.expect.statuses
         self.saves = tuple(save.name for save in spec.expect.saves)
         self.inspect = compile_checks(spec.expect, constants, learn)
@@ -46,10 +60,11 @@ class Journey:
 
     def __init__(self, spec: JourneySpec, steps: list[Step], series: int, draws: Mapping[str, Draw]) -> None:
         self.steps = steps
-        self.first = steps[0]
+        if steps:  # A journey in Python has none.
+            self.first = steps[0]
         for step, following in pairwise(steps):
             step.next = following
-        self.series = series if len(steps) > 1 else -1  # A journey of one step is timed by that step.
+        self.series = series if len(steps) != 1 else -1  # A journey of one step is timed by that step.
         self.draws = [(name, draws[name]) for name in spec.draws]
         self.has_values = bool(self.draws) or any(step.saves for step in steps)
         self.pauses = spec.pauses
@@ -60,21 +75,21 @@ class Script:
 
     def __init__(self, workload: Workload, identity: IdentitySpec, draws: Mapping[str, Draw], learn: Learn) -> None:
         self._learn = learn
-        self._constants = {**workload.constants, "identity": identity.values}
+        self.constants = {**workload.constants, "identity": identity.values}
         self._headers = identity.headers
-        step_count = sum(len(journey.steps) for journey in workload.journeys)
+        step_count = workload.step_count
         self.journeys: list[Journey] = []
         first_index = 0
         for number, spec in enumerate(workload.journeys):
             self.journeys.append(Journey(spec, self._steps(spec, first_index), step_count + number, draws))
-            first_index += len(spec.steps)
+            first_index += spec.step_count
         login, teardown = workload.login, workload.teardown
         self.login = Journey(login, list(self._login_steps(login)), -1, draws) if login else None
         self.teardown = Journey(teardown, self._steps(teardown, 0), -1, draws) if teardown else None
 
     def _steps(self, journey: JourneySpec, first_index: int) -> list[Step]:
         specs = enumerate(journey.steps, first_index)
-        return [Step(spec, index, list(self._headers), self._constants, self._learn) for index, spec in specs]
+        return [Step(spec, index, list(self._headers), self.constants, self._learn) for index, spec in specs]
 
     def _login_steps(self, login: JourneySpec) -> Iterator[Step]:
         """A shared header that needs a value from the login is left out until that has been saved."""
@@ -85,7 +100,7 @@ class Script:
                 for header in self._headers
                 if not any(field.root in unsaved for field in fields_of(parse_template(header.value)))
             ]
-            yield Step(spec, index, headers, self._constants, self._learn)
+            yield Step(spec, index, headers, self.constants, self._learn)
 
 
 def pause_seconds(pauses: tuple[Pause, ...], random: Random) -> float:

@@ -28,13 +28,14 @@ class Crew:
         self.masker = Masker(workload.secrets)
         self.fresh_secrets: set[str] = set()
         self.network = Network(workload.network, self.learn)
-        draws = {
+        self.draws = draws = {
             name: self._discreet(make_draw(name, spec, workload.seed, worker, workers), spec.secret_paths)
             for name, spec in workload.data.items()
         }
         self.scripts = [Script(workload, identity, draws, self.learn) for identity in workload.identities]
         self.login_page = workload.login.steps[0].target.partition("?")[0] if workload.login else None
-        if any(step.origin.scheme == "https" for journey in workload.journeys for step in journey.steps):
+        callers = [each for journey in workload.journeys for each in (*journey.steps, journey.program) if each]
+        if any(each.origin and each.origin.scheme == "https" for each in callers):
             _ = self.network.tls  # Loading the authorities takes long enough to be seen in a first request.
 
     def learn(self, secret: str) -> None:

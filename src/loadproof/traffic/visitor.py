@@ -7,6 +7,7 @@ one before it ended, plus the pause between them, and its latency runs from then
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from math import inf
 from time import monotonic
 from typing import Protocol
 
@@ -45,6 +46,7 @@ class Visitor:
         "_host",
         "_lag",
         "_logins",
+        "_polls",
         "_record",
         "_renewed",
         "_values",
@@ -61,7 +63,7 @@ class Visitor:
     def __init__(self, host: Host, user: User) -> None:
         self._host = host
         self._record = host.recorder.add
-        self._renewed = False
+        self._renewed = self._polls = False
         self._logins = 0
         self.client = Client(host.crew.network, self._replied, self._failed)
         self.client.jar = user.jar
@@ -90,8 +92,9 @@ class Visitor:
             self._send(journey.first, due, now)
 
     @property
-    def awaits_login(self) -> bool:
-        return self._renewed
+    def is_between_tries(self) -> bool:
+        """Whether its step is open though no request is: it awaits a login, or the next poll."""
+        return self._renewed or self._polls
 
     def cut_off(self, now: float) -> None:
         """Record the open request as unfinished."""
@@ -120,7 +123,7 @@ class Visitor:
         if is_unusual and self._attend(head, body, now):
             return
         if step.inspect and (trouble := trouble_with(step, head, body, self._values, client)):
-            self._break_off(trouble, now)
+            self._fall_short(trouble, now)
             return
         due, host = self.due, self._host
         self._record(pack_sample(step.index * KINDS, due, self.sent, now))
@@ -155,8 +158,10 @@ class Visitor:
         if client.redirects and self.due >= self._host.recorder.zero:
             elsewhere = "" if client.call.origin == self.step.call.origin else str(client.call.origin)
             self._host.recorder.redirect(self.step.index, client.redirects[0], (elsewhere + path)[:1000])
-        if not is_expected:
+        if not is_expected and head.status >= 500:
             self._break_off(Trouble("bad_status", f"status {head.status}", "", body), now)
+        elif not is_expected:
+            self._fall_short(Trouble("bad_status", f"status {head.status}", "", body), now)
         elif at_login_page:
             self._break_off(Trouble("wrong", "sent to the login page, just after logging in", "", body), now)
         else:
@@ -185,9 +190,32 @@ class Visitor:
     def _repeat(self) -> None:
         """Send the step again as the newly logged-in user. The figures take this one, and not the first."""
         self._logins = self.user.logins
-        self._values = self._values | self.user.values
+        self._values.update(self.user.values)
+        if self.step.poll:
+            self._try_again()
+            return
         now = monotonic()
         self._send(self.step, now if self.due >= self._host.recorder.zero else self.due, now)
+
+    def _fall_short(self, trouble: Trouble, now: float) -> None:
+        """The reply is not the expected one. For a step that polls, that means "not yet"."""
+        poll = self.step.poll
+        if poll is None:
+            self._break_off(trouble, now)
+        elif now < (deadline := self.sent + poll.timeout_seconds):
+            self._close_exchange()
+            self._polls = True
+            self._host.alarms.call_at(min(now + poll.every_seconds, deadline), self._try_again)
+        else:
+            cause = f"still not true after polling for {poll.timeout_seconds:g} s: {trouble.cause}"
+            self._break_off(trouble._replace(ending="timed_out", cause=cause), now)
+
+    def _try_again(self) -> None:
+        """The step keeps the times of its first try."""
+        self._polls, sent = False, self.sent
+        self._send(self.step, self.due, monotonic())
+        if self.client.deadline < inf:
+            self.sent = sent
 
     def _pause(self, step: Step, since: float) -> None:
         due = since + pause_seconds(step.pauses, self._host.crew.random)

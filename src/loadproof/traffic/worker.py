@@ -7,13 +7,13 @@ import asyncio
 import gc
 import os
 import resource
-import sys
-import traceback
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from math import inf
+from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn
 
 import msgspec
 import uvloop
@@ -25,7 +25,11 @@ from loadproof.traffic.recorder import Recorder, rehearse
 from loadproof.traffic.teardown import Ledger, Teardown
 from loadproof.traffic.users import Crew, User
 
+if TYPE_CHECKING:
+    from loadproof.traffic.python.stage import Stage
+
 SWEEP_SECONDS = 0.02
+_SHORTEST_PYTHON_TIMEOUT_SECONDS = 0.05  # Any call can bring its own.
 _LONG_PAUSE_SECONDS = 0.25
 _LOGINS_AT_ONCE = 4
 _SECRETS_EVERY_SECONDS = 0.25
@@ -33,7 +37,9 @@ _TICK_DELAY_SECONDS = 0.1  # Past each second, so that most of that second's req
 
 
 class Worker:
-    def __init__(self, assignment: Assignment) -> None:
+    def __init__(self, assignment: Assignment, reports: BinaryIO) -> None:
+        self._reports = reports
+        self._stage: Stage | None = None
         self._assignment = assignment
         self._crew = Crew(assignment.workload, assignment.worker, assignment.workers)
         self._go: asyncio.Future[float] = asyncio.get_running_loop().create_future()
@@ -65,6 +71,10 @@ class Worker:
 
     async def _generate(self) -> None:
         workload, worker, workers = (self._assignment.workload, self._assignment.worker, self._assignment.workers)
+        if any(journey.program and journey.weight for journey in workload.journeys):
+            from loadproof.traffic.python.stage import Stage
+
+            self._stage = Stage(self._crew)
         users = [User(self._crew, number) for number in user_numbers(workload, worker, workers)]
         if workload.login and (problem := await _log_in(users)):
             self._report(LoginFailed(reason=problem))
@@ -78,22 +88,27 @@ class Worker:
         self._load = load = (ClosedLoad if workload.closed else OpenLoad)(self._crew, users, recorder, zero)
         if workload.remembered:
             load.remember = Ledger(workload, worker).remember
+        if self._stage:
+            self._stage.attend(load)
         load.start(worker, workers)
         if self._cutoff < inf:
             load.stop(monotonic())
         self._cutoff = min(self._cutoff, load.end + workload.drain_seconds)
         await self._sweep(load, zero)
         now = monotonic()
+        if self._stage:
+            self._stage.wind_up(now, in_full=load.last_call > -inf)
         load.stop(now + LATE_GRACE_SECONDS if now >= zero + workload.stages[-1].end else now)
         for visitor in load.visitors:
-            if visitor.client.deadline < inf or visitor.awaits_login:
+            if visitor.client.deadline < inf or visitor.is_between_tries:
                 visitor.cut_off(now)
         self._report(recorder.tick((), last=True))
 
     async def _sweep(self, load: Load, zero: float) -> None:
         """Until the load is over: time out what is overdue, notice pauses, and send ticks."""
         recorder = load.recorder
-        shortest = min(step.timeout_seconds for each in self._crew.workload.journeys for step in each.steps)
+        timeouts = [step.timeout_seconds for each in self._crew.workload.journeys for step in each.steps]
+        shortest = _SHORTEST_PYTHON_TIMEOUT_SECONDS if self._stage else min(timeouts)
         next_deadline = 0.0
         next_tick = monotonic() + 0.5
         next_tick += (zero + _TICK_DELAY_SECONDS - next_tick) % 1
@@ -103,6 +118,8 @@ class Worker:
             await asyncio.sleep(SWEEP_SECONDS)
             now = monotonic()
             recorder.woke(expected, now)
+            if self._stage:
+                self._stage.look_in()
             if now - expected > _LONG_PAUSE_SECONDS:
                 # A request may not even have left yet. The service's time to answer is not used up by us.
                 self._cutoff += now - expected
@@ -130,12 +147,16 @@ class Worker:
     def _share_secrets(self) -> None:
         fresh = self._crew.fresh_secrets
         if fresh:
-            _write(Learned([secret.encode(errors="replace").decode() for secret in fresh]))
+            self._write(Learned([secret.encode(errors="replace").decode() for secret in fresh]))
             fresh.clear()
 
     def _report(self, report: Report) -> None:
         self._share_secrets()
-        _write(report)
+        self._write(report)
+
+    def _write(self, report: Report) -> None:
+        self._reports.write(msgspec.json.encode(report) + b"\n")
+        self._reports.flush()
 
 
 def _open_requests(load: Load, in_warmup: bool) -> Iterator[tuple[int, float]]:
@@ -159,18 +180,27 @@ async def _log_in(users: list[User]) -> str | None:
     return problems[0] if problems else None
 
 
-def _write(report: Report) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
-    sys.stdout.buffer.flush()
+def _take_pipe(descriptor: int, mode: str) -> BinaryIO:
+    """Move one of the runner's pipes to where no journey's code, and no child of it, comes upon it."""
+    pipe: BinaryIO = os.fdopen(os.dup(descriptor), mode)  # type: ignore[assignment]
+    with Path(os.devnull).open(mode) as nothing:
+        os.dup2(nothing.fileno(), descriptor)
+    return pipe
 
 
-def _crash(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+def _die(complaints: BinaryIO, error: BaseException) -> NoReturn:
+    """The runner shows the last line."""
+    complaints.write(" ".join(f"{type(error).__name__}: {error}".split())[:2000].encode(errors="replace"))
+    complaints.flush()
+    os._exit(1)
+
+
+def _crash(complaints: BinaryIO, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
     """An error in a callback would leave a request unaccounted for. Dying gets the run judged incomplete."""
     error = context.get("exception")
     if isinstance(error, OSError) or error is None:
         return  # The loop also reports socket errors that a connection has already dealt with.
-    traceback.print_exception(error)
-    os._exit(1)
+    _die(complaints, error)
 
 
 def _raise_descriptor_limit() -> None:
@@ -183,11 +213,15 @@ def _raise_descriptor_limit() -> None:
 
 async def _main() -> None:
     loop = asyncio.get_running_loop()
-    loop.set_exception_handler(_crash)
+    pipe, reports, complaints = _take_pipe(0, "rb"), _take_pipe(1, "wb"), _take_pipe(2, "wb")
+    loop.set_exception_handler(partial(_crash, complaints))
     orders = asyncio.StreamReader(limit=2**31)
-    await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(orders), sys.stdin.buffer)
+    await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(orders), pipe)
     decoder: msgspec.json.Decoder[Order] = msgspec.json.Decoder(Order)
-    worker = Worker(msgspec.json.decode(await orders.readline(), type=Assignment))
+    try:
+        worker = Worker(msgspec.json.decode(await orders.readline(), type=Assignment), reports)
+    except Exception as error:
+        _die(complaints, error)
 
     async def listen() -> None:
         while line := await orders.readline():
@@ -195,7 +229,10 @@ async def _main() -> None:
         os._exit(0)
 
     listening = asyncio.create_task(listen())
-    await worker.work()
+    try:
+        await worker.work()
+    except Exception as error:
+        _die(complaints, error)
     listening.cancel()
     os._exit(0)  # Closing thousands of connections one by one would only delay the report.
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from loadproof.evidence.traffic import Stage
+from loadproof.evidence.traffic import OPEN_STEPS, Stage
 from loadproof.language.urls import Origin
 from loadproof.wire.network import Settings
 
@@ -66,6 +66,11 @@ class Expectations(Struct, frozen=True):
         return bool(self.values or self.numbers or self.has or self.contains) or saves_from_body
 
 
+class PollSpec(Struct, frozen=True):
+    timeout_seconds: float
+    every_seconds: float
+
+
 class StepSpec(Struct, frozen=True, kw_only=True):
     name: str
     method: str
@@ -79,6 +84,21 @@ class StepSpec(Struct, frozen=True, kw_only=True):
     max_redirects: int
     expect: Expectations
     pauses: tuple[Pause, ...]  # Before it.
+    poll: PollSpec | None = None
+
+
+class ProgramSpec(Struct, frozen=True, kw_only=True):
+    """A journey in Python."""
+
+    file: str
+    function: str
+    folder: str  # The plan's.
+    origin: Origin | None
+    target: str  # What goes before each path.
+    headers: tuple[Header, ...]
+    timeout_seconds: float
+    max_redirects: int
+    metrics: tuple[str, ...]
 
 
 class JourneySpec(Struct, frozen=True):
@@ -87,6 +107,11 @@ class JourneySpec(Struct, frozen=True):
     steps: tuple[StepSpec, ...]
     draws: tuple[str, ...]  # The data that it takes a fresh value of.
     pauses: tuple[Pause, ...] = ()  # After it.
+    program: ProgramSpec | None = None  # In place of steps.
+
+    @property
+    def step_count(self) -> int:
+        return OPEN_STEPS if self.program else len(self.steps)
 
 
 class RowFile(Struct, frozen=True):
@@ -128,3 +153,7 @@ class Workload(Struct, frozen=True, kw_only=True):
     secrets: tuple[str, ...]
     network: Settings
     scratch: str
+
+    @property
+    def step_count(self) -> int:
+        return sum(journey.step_count for journey in self.journeys)

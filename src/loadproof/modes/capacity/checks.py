@@ -38,7 +38,8 @@ def check_search(plan: SharedSections, section: Capacity) -> Iterator[Flaw]:
 
 def draws_unique_data(plan: SharedSections) -> bool:
     """Each load begins such data anew. What a login takes stays with its user, and may be used again."""
-    drawn = {field.root for field in fields_in(plan.journeys)} - {field.root for field in fields_in(plan.login)}
+    named = set(plan.data) if plan.has_python else {field.root for field in fields_in(plan.journeys)}
+    drawn = named - {field.root for field in fields_in(plan.login)}
     return any(source.order == "unique" for name, source in plan.data.items() if name in drawn)
 
 

@@ -102,4 +102,4 @@ def _flaws(terms: Terms, load: JudgedLoad) -> Iterator[str]:
     yield from (gate.reason for gate in gates if gate.blocks and gate.name not in terms.waive)
     for index, step in enumerate(tally.planned.steps):
         if step.switched_on and not tally.requests([index], tally.phases({})).latency.good.count:
-            yield f"{step.name} had no good request"
+            yield f"{step.name or step.journey} had no good request"

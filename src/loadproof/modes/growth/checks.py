@@ -38,7 +38,9 @@ def check_growth(plan: SharedSections, section: Growth) -> Iterator[Flaw]:
 
 
 def _uses_the_size(plan: SharedSections) -> bool:
-    """What a service's files hold is not known here."""
+    """What a service's files hold is not known here, nor what Python does."""
+    if plan.has_python:
+        return True
     databases = [each.model_dump() for each in plan.databases.values()]
     fields = fields_in(plan.services, databases, plan.login, plan.journeys, plan.http, plan.target, plan.identities)
     return any(field.path == ("run", "size") for field in fields) or any(each.files for each in plan.services.values())

@@ -78,7 +78,9 @@ def _parts(measure: Measure, loads: Mapping[int, JudgedLoad]) -> dict[str, Scali
     """For each step or service. One that lacks a figure at some size has nothing."""
     planned = next(iter(loads.values())).tally.planned
     names = (
-        planned.processes if measure.part == "service" else [each.name for each in planned.steps if each.switched_on]
+        planned.processes
+        if measure.part == "service"
+        else [each.name for each in planned.steps if each.switched_on and each.name]
     )
     if measure.unit == "count":  # Queries are known for all requests, and for a step only if it could be traced.
         names = ["", *names]

@@ -62,6 +62,8 @@ def blocks_of(
         yield from _table("Whole journeys, without think time", "journey", long, _OF_JOURNEYS)
         yield from _table("Phases", "phase", parts("phase"), _OF_REQUESTS)
         yield from _table("Processes", "process", parts("service"), _OF_SERVICES)
+    if tally.printed:
+        yield Code("The first lines that journeys printed", "\n".join(tally.printed))
     for event in tally.exits:
         if event.log_tail:
             yield Code(f"The last output of {event.service}, which {event.how}", event.log_tail)

@@ -45,7 +45,7 @@ def check_criteria(plan: SharedSections, required: Mapping[str, Metric]) -> Iter
             if section == "healthy" and _must_recover(plan) and (message := unfit_for_health(criterion) or ""):
                 yield Flaw((section, index), message)
     for aspect in ASPECTS:
-        yield from aspect.check(plan, [(keys, each) for keys, each in parsed if each.metric in aspect.metrics])
+        yield from aspect.check(plan, [(keys, each) for keys, each in parsed if each.family in aspect.metrics])
 
 
 def _mistakes(criterion: Criterion, plan: SharedSections, is_abort: bool) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -60,6 +60,8 @@ def _mistakes(criterion: Criterion, plan: SharedSections, is_abort: bool) -> Ite
         "fault": plan.fault_names,
         "database": list(plan.databases),
     }
+    if any(each.python for each in journeys):
+        del known["step"]  # Its steps are known only as it runs.
     for kind, name in filters.items():
         if kind in known and name not in known[kind]:
             yield no_such(kind, name, known[kind]), _SECTIONS[kind]

@@ -15,7 +15,7 @@ _TAIL_RATIO = 8
 
 
 def findings(tally: Tally, reproduce: str) -> Iterator[Finding]:
-    names = dict.fromkeys(step.name for step in tally.planned.steps)
+    names = tally.planned.step_names
     by_step = [finding for name in names if (finding := _long_tail(tally, name, reproduce))]
     yield from by_step
     if not by_step and (overall := _long_tail(tally, None, reproduce)):

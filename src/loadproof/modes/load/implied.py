@@ -79,7 +79,7 @@ def _every_step_works(tally: Tally) -> CriterionResult:
     broken = [index for index in lacking if counts[index].count > spared * counts[index].endings.get("unfinished", 0)]
     if not lacking:
         return CriterionResult(text, "pass", 0, "count", f"{len(steps)} of {len(steps)}", implied=True)
-    names = ", ".join(dict.fromkeys(steps[index].name for index in broken or lacking))
+    names = ", ".join(dict.fromkeys(steps[index].name or steps[index].journey for index in broken or lacking))
     if broken:
         return CriterionResult(text, "fail", len(broken), "count", f"none was good for {names}", implied=True)
     return CriterionResult(text, "unknown", None, "count", f"no data: nothing was measured for {names}", implied=True)

@@ -61,7 +61,7 @@ def _judge_load(terms: Terms, tally: Tally, aspects: Sequence[Aspect], reproduce
     assign_phases(tally, terms.healthy)
     stated = list(_stated(terms, tally))
     judges = {name: aspect for aspect in aspects for name in aspect.metrics}
-    ruled = [(each, judges[each.metric].rule(each) if each.metric in judges else rule(each, tally)) for each in stated]
+    ruled = [(each, judges[each.family].rule(each) if each.family in judges else rule(each, tally)) for each in stated]
     more = (aspect.judge(stated, reproduce) for aspect in aspects)
     return reduce(Judgement.joined, more, _judge_traffic(terms, tally, ruled, reproduce))
 
@@ -139,7 +139,7 @@ def _breakdown(tally: Tally) -> Iterator[Breakdown]:
 
 
 def _parts(tally: Tally, within: dict[str, str]) -> Iterator[Breakdown]:
-    for name in dict.fromkeys(step.name for step in tally.planned.steps):
+    for name in tally.planned.step_names:
         yield Breakdown(filters := {"step": name, **within}, metrics.request_figures(tally, filters))
     for name in tally.planned.journeys:
         filters = {"journey": name, **within}
@@ -177,8 +177,9 @@ def _not_tested(tally: Tally, stated: Sequence[Criterion]) -> Iterator[str]:
     if unchecked := [step.name for step in planned.steps if not step.checks_body and step.switched_on]:
         names = list(dict.fromkeys(unchecked))
         yield f"The content of replies to {', '.join(names[:5])}{' and others' * (len(names) > 5)}: no expect reads it."
-    if off := [step.journey for step in planned.steps if not step.switched_on]:
-        yield f"Journeys with no weight: {', '.join(dict.fromkeys(off))}."
+    running = {step.journey for step in planned.steps if step.switched_on}
+    if off := [name for name in planned.journeys if name not in running]:
+        yield f"Journeys with no weight: {', '.join(off)}."
     if planned.closed and tally.is_saturated:
         yield "The service's limit: loadproof was at its own CPU limit, so the throughput is a lower bound."
     elif planned.closed:

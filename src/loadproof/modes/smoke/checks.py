@@ -40,6 +40,11 @@ def check(plan: "Plan") -> Iterator[Flaw]:
         yield Flaw(("smoke", "resend", name), no_such("step", name, names), ("journeys",))
     if smoke.rounds and smoke.rounds > 1 and not smoke.every:
         yield Flaw(("smoke", "rounds"), 'rounds need an interval. Add one, such as "every: 1m".', ("smoke",))
+    for name in (name for name, journey in plan.journeys.items() if journey.python):
+        message = "a smoke gate must know its steps beforehand, so it runs no Python. Write steps, or use a load."
+        yield Flaw(("journeys", name, "python"), message)
+    for keys in (keys for keys, step in plan.steps() if step.poll):
+        yield Flaw((*keys, "poll"), "a smoke gate does not poll. Remove this, or use a load.")
     if plan.faults:
         yield Flaw(("faults",), 'a smoke gate injects no faults. Remove them; under tests, write "faults: null".')
 

@@ -33,11 +33,11 @@ def inputs_vary(plan: SharedSections) -> bool:
     """What a reply gave may be new each time, as a token is."""
     journeys = _running(plan).values()
     saved = {name for journey in journeys for step in journey.steps for name in step.save}
-    return not _roots(plan, *journeys).isdisjoint({*plan.data, *saved})
+    return plan.has_python or not _roots(plan, *journeys).isdisjoint({*plan.data, *saved})
 
 
 def only_reads(plan: SharedSections) -> bool:
-    return all(_is_read(step) for journey in _running(plan).values() for step in journey.steps)
+    return not plan.has_python and all(_is_read(step) for journey in _running(plan).values() for step in journey.steps)
 
 
 def replay_of(plan: SharedSections, seconds: float, folder: Path, seed: int, workers: int) -> Replay | NotReplayed:
@@ -54,6 +54,8 @@ def replay_of(plan: SharedSections, seconds: float, folder: Path, seed: int, wor
         for name, kept in steps.items()
         if any(step.methods for step in kept)
     }
+    if all(journey.python for journey in running.values()):
+        return NotReplayed(reason="a journey in Python cannot be replayed with few inputs", next="Run it for longer.")
     if not journeys and choice == "all":
         return NotReplayed(reason="the teardown could not remove what a replay made", next="Run it for longer.")
     if not journeys:
@@ -69,7 +71,10 @@ def replay_of(plan: SharedSections, seconds: float, folder: Path, seed: int, wor
     left_out = [step for name, each in running.items() for step in each.steps if step not in steps[name]]
     return Replay(
         with_steady_load(narrowed, level, seconds, closed=plan.load.is_closed, warmup=WARMUP_SECONDS),
-        list(dict.fromkeys(step.label for step in left_out if step.methods)),
+        [
+            *dict.fromkeys(step.label for step in left_out if step.methods),
+            *(each.python for each in running.values() if each.python),
+        ],
     )
 
 

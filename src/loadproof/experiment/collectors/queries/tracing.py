@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from loadproof.databases.statements import key_of
 from loadproof.evidence import events
 from loadproof.evidence.topics.queries import QueriesRecorded, StepTraced
+from loadproof.evidence.traffic import OPEN_STEPS
 from loadproof.experiment.collectors.queries.recorder import Recorder
 from loadproof.experiment.shape import with_steady_load
 from loadproof.plan.sections import SharedSections
@@ -35,7 +36,7 @@ def is_worth_tracing(plan: SharedSections, recorded: Sequence[QueriesRecorded]) 
     """If a criterion asks, or if one read is so much more frequent than another statement that it may be in a loop."""
     steps = [step for journey in plan.journeys.values() if journey.weight for step in _requests(journey)]
     statements = [each for record in recorded for each in record.statements if not each.is_nested]
-    if len(steps) < 2 or not statements:
+    if len(steps) + plan.has_python < 2 or not statements:
         return False
     most = max((each.calls for each in statements if each.is_read), default=0)
     is_suspicious = most >= _SUSPICIOUS_RATIO * min(each.calls for each in statements)
@@ -49,7 +50,7 @@ async def trace_steps(
     keys = {record.database: {each.key for each in record.statements} for record in recorded}
     first, room = 0, MOST_TRACED_STEPS
     for name, journey in plan.journeys.items():
-        safe = list(takewhile(lambda step: step.methods[0] in ("get", "head"), _requests(journey)))
+        safe = list(takewhile(lambda step: step.methods[0] in ("get", "head") and not step.poll, _requests(journey)))
         before: Totals = defaultdict(lambda: (0.0, 0.0))
         for index in range(min(len(safe), room) if journey.weight else 0):
             room -= 1
@@ -60,7 +61,7 @@ async def trace_steps(
                 shares = {key: share for key, share in added.items() if share[0]}
                 stand.emit(StepTraced(database=database, step=first + index, shares=shares))
             before = after
-        first += len(_requests(journey))
+        first += OPEN_STEPS if journey.python else len(_requests(journey))
 
 
 async def _send(

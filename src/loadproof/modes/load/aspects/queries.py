@@ -81,7 +81,7 @@ class QueriesAspect(Aspect):
         account = self._account
         if not account.databases:
             return Judgement()
-        steps = dict.fromkeys(step.name for step in self.tally.planned.steps)
+        steps = self.tally.planned.step_names
         parts = [*({"database": name} for name in account.databases), *({"step": name} for name in steps)]
         unmeasured = f"The rows that {counted(self._unmeasured({}), 'statement')} visited: they could not be measured."
         return Judgement(
