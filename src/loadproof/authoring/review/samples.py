@@ -62,7 +62,7 @@ def _switched_off(subject: Subject, criterion: Criterion) -> str:
     if "journey" in filters and filters["journey"] in plan.journeys.keys() - subject.journeys.keys():
         return f"the journey {filters['journey']} has the weight 0"
     if "step" in filters and not _per_journey(subject, criterion):
-        return f"each journey with the step {filters['step']} has the weight 0"
+        return f"no journey that is switched on has the step {filters['step']}"
     return ""
 
 

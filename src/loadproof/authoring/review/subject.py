@@ -71,7 +71,7 @@ class Subject:
     @property
     def coded_journeys(self) -> list[str]:
         """Those whose steps are in Python."""
-        return [name for name, journey in self.journeys.items() if not journey.steps]
+        return [name for name, journey in self.journeys.items() if journey.python]
 
     @property
     def is_replay(self) -> bool:
