@@ -10,8 +10,15 @@ from loadproof.formats.openapi.references import References, UnreadError
 
 _TYPES = {name: name for name in ("string", "integer", "number", "boolean", "array", "object", "null")} | {
     # Documents that are made from code often have its names for them.
-    **{"str": "string", "file": "string", "int": "integer", "long": "integer", "float": "number"},
-    **{"double": "number", "bool": "boolean", "list": "array", "dict": "object"},
+    "str": "string",
+    "file": "string",
+    "int": "integer",
+    "long": "integer",
+    "float": "number",
+    "double": "number",
+    "bool": "boolean",
+    "list": "array",
+    "dict": "object",
 }
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
