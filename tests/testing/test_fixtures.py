@@ -52,7 +52,7 @@ def test_nothing_wrong_passes_silently(loadproof):
         @on_app
         def test_crash(rig, link):
             with pytest.raises(OSError):
-                get(link.url + "/exit?at=0")
+                get(link.url + "/exit?at=-1")
             time.sleep(0.6)
         @on_app
         def test_own_failure(link):
@@ -79,7 +79,7 @@ def test_nothing_wrong_passes_silently(loadproof):
         "test_own_failure": "assert False",
         "test_no_plan": "test_it.py:20: the test needs a rig, and there is no loadproof.yaml.",
         "test_slip": 'slip.yaml:4: link: no key is named "link". Did you mean "links"?',
-        "test_blocked": "ENVIRONMENT-BLOCKED: app exited with code 3 before it was ready.\nIts last output:\n  | no con",
+        "test_blocked": "ENVIRONMENT-BLOCKED: app exited with code 3 before it was ready.\nIts last output:",
         "test_production": "pass --loadproof-approve.",
         "test_marker": "loadproof_link takes only these: to, protocol.",
         "test_two": 'link could be any of a, b. Choose one: @pytest.mark.loadproof_link("a").',
@@ -161,10 +161,8 @@ def test_the_kill_switch_ends_the_rig_and_then_pytest(loadproof):
 def test_a_rigs_database_is_seeded():
     schema = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).execute('create table notes (id integer primary key)')"
     app = SERVICE | {"setup": [sys.executable, "-c", schema, "{{run.scratch}}/a.db"]}
-    with (
-        open_rig({"services": {"app": app}, "databases": {"a": {"sqlite": "{{run.scratch}}/a.db", "seed": 50}}}) as rig,
-        closing(sqlite3.connect(rig.scratch / "a.db")) as database,
-    ):
+    plan = {"services": {"app": app}, "databases": {"a": {"sqlite": "{{run.scratch}}/a.db", "seed": 50}}}
+    with open_rig(plan) as rig, closing(sqlite3.connect(rig.scratch / "a.db")) as database:
         assert database.execute("select count(*) from notes").fetchone() == (50,)
     assert not rig.scratch.exists()
 

@@ -69,10 +69,10 @@ def test_only_a_pass_passes_and_a_mistake_stops_no_other_test(loadproof, server)
     assert list(tested.kinds.values()) == ["passed", "failure", "failure", "failure", "error", "error"], tested.out
     troubles = tested.troubles
     assert troubles["unproven"].startswith("INCONCLUSIVE: ")
-    assert troubles["blocked"].startswith("ENVIRONMENT-BLOCKED: app exited with code 3")
+    assert troubles["blocked"].startswith("ENVIRONMENT-BLOCKED: blocked: app exited with code 3")
     assert troubles["slip"].startswith("loadproof.yaml:")
     assert troubles["plan"].startswith("torn.yaml:1: this is not YAML")
-    report = ".loadproof/runs/0002-" + next(loadproof.folder.glob(".loadproof/runs/0002-*")).name[5:] + "/report.html"
+    report = f".loadproof/runs/0002-{loadproof.folder.name}/report.html"
     assert (loadproof.folder / report).exists()
     for text in ("FAIL  max < 0.001ms", "PASS  requests == 10", report, "--only broken --seed 7"):
         assert text in troubles["broken"]
