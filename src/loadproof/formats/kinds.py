@@ -63,6 +63,8 @@ def _kind_of_start(start: str) -> Kind | None:
 
     if _HAR_START.match(start):
         return "har"
+    if _CURL.match(re.sub(r"(?m)^#.*", "", start).lstrip()):  # Its bodies can hold anything.
+        return "curl"
     if is_goreplay(start):
         return "goreplay"
     # An example in a document's description can be a line of a log.

@@ -2,7 +2,7 @@
 
 from loadproof.authoring.draft import Draft
 
-GUESSES = (
+_GUESSES = (
     "Guesses, not your requirements. They are judged like any other, but cannot pass an acceptance run.\n"
     "Set what your users need, and then rename this key to require."
 )
@@ -10,7 +10,7 @@ GUESSES = (
 
 def guess(draft: Draft, *criteria: str) -> None:
     draft.sections["provisional"] = list(dict.fromkeys([*draft.sections.get("provisional", ()), *criteria]))
-    draft.comments[("provisional",)] = GUESSES
+    draft.comments[("provisional",)] = _GUESSES
 
 
 def guess_health(draft: Draft) -> None:

@@ -7,7 +7,7 @@ would let the plan pass with nothing tested.
 from typing import Any
 
 from loadproof.authoring.draft import Draft
-from loadproof.authoring.starters.criteria import GUESSES, guess, guess_health
+from loadproof.authoring.starters.criteria import guess, guess_health
 from loadproof.authoring.starters.pacing import pace_of
 from loadproof.language.guard import permits
 from loadproof.language.urls import parse_url
@@ -59,7 +59,7 @@ def compare(draft: Draft) -> None:
         }
         baseline: dict[str, Any] = {"services": {"app": commands}}
         draft.variables["BASELINE_FOLDER"] = (
-            'the plan\'s folder in a checkout of the older build, such as "git worktree add ../before main" makes'
+            "the plan's folder in a checkout of the older build (git worktree add ../before main), ready to run"
         )
     else:
         baseline = {"target": "{{env.BASELINE_URL}}"}
@@ -106,7 +106,7 @@ def release(draft: Draft) -> None:
     draft.sections["tests"] = tests
     draft.comments[("tests",)] = (
         "Each test changes the rest of the plan, and together they give one verdict. --only usual runs one.\n"
-        f"Under provisional: {GUESSES[0].lower()}{GUESSES[1:]}"
+        "What is under provisional is a guess. Set what your users need, and then rename that key to require."
     )
 
 
