@@ -157,6 +157,12 @@ def test_a_service_is_restarted_in_three_ways(app):
     wait_for(lambda: "/echo/hello" in app.last_output)
 
 
+def test_a_test_may_freeze_the_clock(app, monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 1e9)
+    app.restart()
+    assert get(app) == SOUND
+
+
 def test_an_async_test_keeps_its_loop_and_a_cancelled_block_is_undone(link, app):
     async def hang(is_on):
         async with link.status(503):

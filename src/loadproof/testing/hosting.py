@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -69,7 +70,7 @@ class Host:
         self._masker = masker_for(checked)
         self._signals = Signals()
         self._closing = asyncio.Event()
-        self._loop = asyncio.new_event_loop()
+        self._loop = _loop_on_the_real_clock()
         self._started: Future[None] = Future()
         self._finished: Future[None] = Future()
         self._turn = threading.Lock()
@@ -216,6 +217,14 @@ class Host:
                 tail = injection.service.log.tail()
             return Ended(proof, with_output(self.mask(f"was not undone: {error}"), tail))
         return Ended(proof)
+
+
+def _loop_on_the_real_clock() -> asyncio.AbstractEventLoop:
+    """A test that freezes `time.monotonic`, as freezegun does, would stop the rig's timers for good."""
+    loop = asyncio.new_event_loop()
+    if isinstance(loop, asyncio.BaseEventLoop):  # uvloop has a clock of its own.
+        vars(loop)["time"] = lambda: time.clock_gettime(time.CLOCK_MONOTONIC)
+    return loop
 
 
 def _promise() -> Future[T]:
