@@ -35,7 +35,7 @@ _JQ = re.compile(r"""\|\s*jq +(?:-[-\w]+ +)*['"]?((?:\.[A-Za-z_]\w*|\.?\[(?:0|[1
 _LIKE_A_URL = re.compile(r"[A-Za-z]+://|\ufdd0|localhost|\[[0-9a-f:]+\]|[^\s/]*[\w-][.:][\w-]+(?:[/?]|$)")
 _SHORT = {
     "A": "user-agent", "b": "cookie", "d": "data", "e": "referer", "F": "form", "G": "get", "H": "header",
-    "I": "head", "L": "location", "T": "upload-file", "u": "user", "X": "request", "K": "config", "r": "range",
+    "I": "head", "T": "upload-file", "u": "user", "X": "request", "K": "config", "r": "range",
     ":": "next",
 }
 _SHORT_WITH_VALUE = "AbcCdDeEFHKmoPQrtTuUwxXyYz"
@@ -128,7 +128,6 @@ def _calls(options: list[tuple[str, str]], command: Command, path: Path, skipped
         if query := "&".join(filter(None, queries)):
             url += ("&" if "?" in url else "?") + query
         call = Call(last.get("request", usual).upper(), url, list(_headers(options)), body)
-        call.follows = "location" in last or "location-trusted" in last
         if "json" in last:
             call.headers += [(name, "application/json") for name in ("Content-Type", "Accept")]
         elif has_data and not isinstance(body, list):

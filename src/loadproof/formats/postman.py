@@ -86,7 +86,7 @@ class _Reader:
         self._path = path
         self._skipped = skipped
         self._variables: dict[str, str] = {}
-        self._expansions_left = 1_000_000
+        self._expansions_left = 300_000
 
     def calls(self, item: dict[str, Any], outer: _Inherited) -> Iterator[Call]:
         if outer.depth > _MOST_DEPTH:

@@ -63,6 +63,8 @@ class Composer:
             written["query"] = self._fields(step.query)
         written |= self._headers([each for each in step.headers if each not in self._shared], step.basic)
         written |= self._body(step)
+        if not step.call.follows:
+            written["redirects"] = 0
         expect = expectations(step, self._hidden)
         if expect:
             written["expect"] = expect
@@ -172,7 +174,7 @@ def _name(step: Step) -> str:
         return plain_name(str(step.document["operationName"])).replace("_", " ")
     searches = "search" not in subject and any(name in _SEARCH_FIELDS for name, _ in step.query)
     verb = "submit" if step.form is not None else _VERBS.get(step.call.method, "search" if searches else "")
-    return f"{verb} {subject}".strip()[:120]
+    return " ".join(dict.fromkeys(f"{verb} {subject}".split()))[:120]
 
 
 def _nouns(segments: list[str]) -> Iterable[str]:

@@ -31,7 +31,8 @@ _CSRF_COOKIES = {"x-csrftoken": "csrftoken", "x-xsrf-token": "XSRF-TOKEN"}
 
 
 class Correlation:
-    def __init__(self, steps: list[Step]) -> None:
+    def __init__(self, steps: list[Step], has_login: bool) -> None:
+        self._has_login = has_login
         self.unlisted: set[str] = set()  # Names of saved values that were not picked from a list.
         self.advice: list[str] = []
         self._names = Names(name for step in steps for name in step.saves)
@@ -84,13 +85,15 @@ class Correlation:
 
     def _csrf(self, step: Step, slot: Slot) -> str | None:
         """A token that no recorded reply shows, since bodies or cookies were stripped. It is sought where most are."""
-        pages = [each for each in self._earlier if each.is_page or (each.reply is None and not each.writes)]
         if not is_csrf(slot.name) or slot.place == "path" or "nonce" in slot.name or not self._earlier:
             return None
+        pages = [each for each in self._earlier if each.is_page or (each.reply is None and not each.writes)]
         giver = (pages or self._earlier)[-1]
         if slot.place == "header":
             jar = {unquote(value): (name, value) for name, value in cookies_in(step.call.headers, "cookie")}
             cookie, raw = jar.get(slot.value, (_CSRF_COOKIES.get(slot.name.lower()), slot.value))
+            if slot.value in jar and raw not in self._offers and not self._has_login:
+                return None  # It is part of a session from before the recording.
             if raw != slot.value:
                 self.advice.append(f"{slot.name} is sent as its cookie has it, but the browser unescaped it first.")
             source = {"cookie": cookie} if cookie else {"regex": field_pattern("csrf-token", "meta", "content")}

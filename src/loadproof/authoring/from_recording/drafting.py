@@ -46,7 +46,7 @@ def draft_from_recording(path: Path, kind: str) -> Draft:
     if cut := measure_pauses(steps):
         draft.advice.append(f"{_count(cut, 'pause')} of over {LONGEST_PAUSE_SECONDS} s became that long.")
 
-    correlation = Correlation(steps)
+    correlation = Correlation(steps, has_login=login is not None)
     draft.advice += correlation.advice
     if kind == "har" and login and restore_bearer(steps, login):
         draft.advice.append("The export has no Authorization headers. The login's token is sent as a bearer: check it.")

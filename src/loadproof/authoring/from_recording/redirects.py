@@ -19,7 +19,8 @@ def fold_redirects(steps: list[Step], login: Step | None) -> list[Step]:
         kept.append(step)
         hops = _hops(step, waiting)
         if hops and step is not login and not _redirect_matters(step, hops, waiting):
-            step.absorb(hops[-1])
+            for hop in hops:
+                step.absorb(hop)
             waiting = [each for each in waiting if each not in hops]
     return kept
 
@@ -31,9 +32,14 @@ def _hops(step: Step, later: list[Step]) -> list[Step]:
         methods = ("GET", step.call.method)
         for index, each in enumerate(candidates):
             address = address_of(each.call.url)
-            if each.call.method in methods and (address.host, unquote(address.target)) == (
-                goal.host,
-                unquote(goal.target),
+            if (
+                each.reply
+                and each.call.method in methods
+                and (address.host, unquote(address.target))
+                == (
+                    goal.host,
+                    unquote(goal.target),
+                )
             ):
                 step, candidates = each, candidates[index + 1 :]
                 hops.append(each)

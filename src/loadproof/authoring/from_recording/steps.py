@@ -69,7 +69,11 @@ class Step:
         return "html" in reply_header(self.reply, "content-type")
 
     def absorb(self, redirected: "Step") -> None:
-        self.reply, self.ended, self.landing = redirected.reply, redirected.ended, redirected.call.url
+        """Its reply becomes this step's, with the cookies that were set on the way."""
+        assert self.reply and redirected.reply
+        cookies = tuple(pair for pair in self.reply.headers if pair[0].lower() == "set-cookie")
+        self.reply = redirected.reply._replace(headers=cookies + redirected.reply.headers)
+        self.ended, self.landing = redirected.ended, redirected.call.url
         self.reply_text, self.reply_document = redirected.reply_text, redirected.reply_document
 
     def slots(self) -> list[Slot]:
