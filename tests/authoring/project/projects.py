@@ -69,6 +69,7 @@ http.createServer((request, reply) => {
 
 EXPRESS = """\
 const app = require("express")();
+const database = {port: 5432};
 app.get("/products", (request, reply) => reply.json([]));
 app.get("/account", signedIn, (request, reply) => reply.json({}));
 app.get("/products/:id", (request, reply) => reply.json({}));

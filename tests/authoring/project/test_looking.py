@@ -43,6 +43,7 @@ def test_files_as_windows_editors_save_them_give_the_same_project(name, saved, t
         ("uv run uvicorn a:b --host=0.0.0.0 --port ${PORT:-80}", "uv run uvicorn --host 127.0.0.1 --port $PORT a:b"),
         ("flask db upgrade&&flask run -p 80 2>&1", "flask db upgrade && flask run --host 127.0.0.1 --port $PORT 2>&1"),
         ("python manage.py runserver 0.0.0.0:$PORT", "python manage.py runserver --noreload 127.0.0.1:$PORT"),
+        ("python3 -m http.server ${PORT} -d site", "python3 -m http.server --bind 127.0.0.1 $PORT -d site"),
         ("bundle exec rails s -p 3000", "bundle exec rails s --binding 127.0.0.1 --port $PORT"),
     ],
 )

@@ -66,6 +66,10 @@ def _bound(words: list[str]) -> list[str] | None:
         at = words.index("runserver") + 1
         others = [word for word in words[at:] if word != "--noreload" and not re.search(r"(?:^|:)\d+\W*$|PORT", word)]
         return [*words[:at], "--noreload", "127.0.0.1:$PORT", *others]
+    if "http.server" in words:
+        at = words.index("http.server") + 1
+        others = [word for word in _without_flags(words[at:], ["-b", "--bind"]) if not re.search(r"^\d+$|PORT", word)]
+        return [*words[:at], "--bind 127.0.0.1 $PORT", *others]
     names = [word.rpartition("/")[2] if "=" not in word else word for word in words]
     at = next((index for index, name in enumerate(names) if not _RUNNERS.fullmatch(name)), len(names))
     if at == len(names) or not (server := _SERVERS.get(names[at])):

@@ -15,7 +15,6 @@ _ROUTE = re.compile(
     r"""(?m)^[ \t]*(?:app|server|fastify)\.(get|post|put|patch|delete)\(\s*["'`](/[^"'`\n]*|\*)["'`]\s*,(.{0,40})"""
 )
 _HANDLER = re.compile(r"\s*(?:async\b|function\b|\(|\w+\s*=>|\w+\s*\))")  # With no middleware before it.
-_QUIET = {"NPM_CONFIG_UPDATE_NOTIFIER": "false"}
 
 
 def node_app(folder: Path, notes: Notes) -> App | None:
@@ -34,8 +33,7 @@ def node_app(folder: Path, notes: Notes) -> App | None:
         "package.json",
         _start(script, scripts, code),
         chosen_pages(_routes(code, notes), notes),
-        answers_any_path=not re.search(r"express|fastify|koa|\b404\b|^$", code)
-        or bool(re.search(r"""["']/?[*:]""", code)),
+        answers_any_path=_answers_any_path(code),
     )
 
 
@@ -57,22 +55,24 @@ def _start(script: str, scripts: dict[str, Any], code: str) -> Start:
         run = f'export PATH="$PWD/node_modules/.bin:$PATH"; {run}'
     needs_build = "build" in scripts and (not code or re.search(r"\b(?:dist|build)/", script))
     setup = "npm run build" if needs_build else None
-    fixed = re.search(r"(?:\.listen\(\s*|\b(?:port|PORT)\s*[=:]\s*)(\d{2,5})\b", code)
-    port = (
-        int(fixed[1])
-        if fixed and int(fixed[1]) < 2**16 and not re.search(r"env\b.{0,3}PORT|PORT.*process\.env", code)
-        else None
-    )
-    if own := re.search(r"\bPORT=(\d{2,4})\b", script):
-        port = int(own[1])
-    return Start(
-        run,
-        "package.json",
-        setup,
-        env | (_QUIET if setup or run == "npm start" else {}),
-        None if is_bound else port,
-        is_bound,
-    )
+    if setup or run == "npm start":
+        env["NPM_CONFIG_UPDATE_NOTIFIER"] = "false"
+    return Start(run, "package.json", setup, env, None if is_bound else _fixed_port(script, code), is_bound)
+
+
+def _fixed_port(script: str, code: str) -> int | None:
+    fixed = re.search(r"\bPORT=(\d{2,5})\b", script)
+    if not fixed and not re.search(r"env\b.{0,3}PORT|PORT.*process\.env", code):
+        fixed = re.search(
+            r"(?:\.listen\(\s*(?:\{\s*port:\s*)?|\b(?:const|let|var) (?:port|PORT) *= *)(\d{2,5})\b", code
+        )
+    return int(fixed[1]) if fixed and 0 < int(fixed[1]) < 2**16 else None
+
+
+def _answers_any_path(code: str) -> bool:
+    """A bare server does unless it knows of 404, and a framework does if it is given a wildcard."""
+    has_wildcard = re.search(r"""["']/?[*:]""", code)
+    return bool(has_wildcard or (code and not re.search(r"express|fastify|koa|\b404\b", code)))
 
 
 def _routes(code: str, notes: Notes) -> Iterator[Page]:

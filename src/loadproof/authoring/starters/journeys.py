@@ -24,7 +24,11 @@ def first_journeys(app: App | None) -> Draft:
     if not (app and app.pages):
         draft.advice.append("No route was found, so the plan asks for /. Put in the paths that your users ask for.")
     if not (app and app.answers_any_path):
-        step = {"name": "not found", "get": "/no-such-page-{{number}}", "expect": {"status": 404}}
+        # An unknown service may well answer every path, or ask for a login first.
+        status = 404 if app else [404, 401, 403, 200]
+        step = {"name": "not found", "get": "/no-such-page-{{number}}", "expect": {"status": status}}
+        if not app:
+            draft.comments[("journeys", "not-found", "steps", 0, "expect")] = "Keep the one that is right."
         journeys["not-found"] = {"weight": len(pages), "steps": [step]}
         draft.sections["data"] = {"number": {"int": [1, 100000]}}
         draft.comments[("journeys", "not-found")] = "A quarter of the traffic goes wrong, since real traffic does."
