@@ -82,7 +82,7 @@ def _from_yaml(text: str, source: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         message = f"this is not YAML: {error.problem}. Check the indentation, and quote text that holds ': '."
-        raise _refusal(source, line, message) from None
+        raise _refusal(source, line, _TOO_DEEP if "nesting depth" in message else message) from None
     except yaml.YAMLError:
         raise _refusal(source, None, "the file holds control characters. Save it as UTF-8 text.") from None
 

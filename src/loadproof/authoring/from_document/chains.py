@@ -10,6 +10,7 @@ from loadproof.authoring.from_document.credentials import Credentials, Proof
 from loadproof.authoring.from_document.replies import Replies
 from loadproof.authoring.from_document.requests import Request, request_for
 from loadproof.authoring.from_document.resources import Resources, Source, Thing, shape_of, things_in
+from loadproof.authoring.from_document.scalars import NEW
 from loadproof.authoring.from_document.shapes import Shapes
 from loadproof.authoring.from_document.values import NoValueError, Sampler
 from loadproof.authoring.from_document.words import is_id, joined, slug, words_of
@@ -46,6 +47,9 @@ class Chain:
         other.requests = [replace(each, step=deepcopy(each.step)) for each in self.requests]
         other._held = dict(self._held)
         return other
+
+    def holds(self, thing: Thing) -> bool:
+        return thing.shape in self._held
 
     def add(self, operation: Operation) -> Request:
         """Its request, which is there already if another one needed it."""
@@ -118,7 +122,8 @@ class Chain:
                 if not (creating and source.way == "listed") and (held := self._take(thing, source)):
                     self._held[thing.shape] = held
                     return held
-                self.requests, self._held = self.requests[:count], before
+                del self.requests[count:]
+                self._held = before
             return None
         finally:
             self._seeking.pop()
@@ -148,9 +153,9 @@ class Chain:
         name = things_in(put.path)[-1].parameter
         schema = next(each.schema for each in put.parameters if (each.place, each.name) == ("path", name))
         made = Sampler(self._api.shapes, fresh=True).make(schema, "uuid" if is_id(name) else "name")
-        if made.doubts:
+        if made.doubts or not isinstance(made.written, str) or made.written == made.value:
             raise NoValueError
-        return {name: made.written}
+        return {name: made.written.replace("{{uuid}}", "{{" + NEW + slug(things_in(put.path)[-1].noun) + "}}")}
 
     def _variable(self, thing: Thing) -> str:
         name = slug(f"{thing.noun.removesuffix('_id')} {(words_of(thing.parameter) or ('id',))[-1]}", "_")

@@ -13,7 +13,7 @@ from loadproof.authoring.from_document.credentials import Credentials
 from loadproof.authoring.from_document.journeys import Journey, Sorter
 from loadproof.authoring.from_document.replies import Replies
 from loadproof.authoring.from_document.resources import Resources
-from loadproof.authoring.from_document.scalars import DATA
+from loadproof.authoring.from_document.scalars import DATA, NEW
 from loadproof.authoring.from_document.shapes import Shapes
 from loadproof.formats.openapi import Api, Operation, read_api
 from loadproof.language.problems import PlanError, Problem
@@ -76,6 +76,8 @@ def _weight(journey: Journey) -> int:
 def _write_journeys(draft: Draft, journeys: list[Journey]) -> None:
     written = draft.sections["journeys"] = {}
     previous = ""
+    if any(each.reason for each in journeys):
+        draft.comments["journeys",] = "Those with weight 0 are off. A weight above 0 switches one on."
     for journey in journeys:
         name, number = journey.name, 1
         while name in written:
@@ -85,9 +87,7 @@ def _write_journeys(draft: Draft, journeys: list[Journey]) -> None:
         if journey.reason:
             draft.comments["journeys", name, "weight"] = f"Off: {journey.reason}."
         if journey.reason != previous:
-            draft.comments["journeys", name] = (
-                f"A weight above 0 switches a journey on. {reasons.REMEDIES[journey.reason]}"
-            )
+            draft.comments["journeys", name] = reasons.REMEDIES[journey.reason]
         previous = journey.reason
         for index, request in enumerate(journey.chain.requests):
             if request.comment:
@@ -99,7 +99,8 @@ def _write_needs(draft: Draft, running: list[Journey], credentials: Credentials)
     steps = [step for journey in draft.sections["journeys"].values() for step in journey["steps"]]
     used = _fields_in(steps)
     used_now = _fields_in([request.step for each in running for request in each.chain.requests])
-    if data := {name: dict(source) for name, source in DATA.items() if (name,) in used}:
+    sources = DATA | {path[0]: DATA["uuid"] for path in sorted(used) if path[0].startswith(NEW)}
+    if data := {name: dict(source) for name, source in sources.items() if (name,) in used}:
         draft.sections["data"] = data
         draft.comments["data",] = "Each journey draws its own, so that what it creates is new."
     for name, meaning in credentials.variables.items():
@@ -155,7 +156,7 @@ def _explain(draft: Draft, api: Api, running: list[Journey], off: list[Journey])
     if not running:
         draft.advice.append("Every journey is off. Read the comments in the plan, and give one a weight.")
     for reason, count in switched_off.most_common():
-        draft.advice.append(f"{_many(count, 'operation')} switched off, each because {reason}.")
+        draft.advice.append(f"{count:,} x switched off: {reason}.")
     if any(each.writes for each in running):
         draft.advice.append("Some journeys write, and what they create stays. Use a database that you can throw away.")
     if any(request.comment for each in running for request in each.chain.requests):

@@ -28,6 +28,7 @@ FULL = "an operation past the size of a readable plan (import a part of the docu
 _INVALID = "an operation for which no valid request could be made"
 _COMPLEX = "an operation whose schemas are too large or too intricate"
 _RISKY = (reasons.DESTRUCTIVE, reasons.OVERWRITES, reasons.OUTWARD)
+_MOST_TURNED_AWAY = 30  # After so many sound operations found no room, the rest are not tried.
 _ORDER = ("POST", "GET", "HEAD", "PUT", "PATCH", "DELETE")
 
 
@@ -49,6 +50,7 @@ class Sorter:
         self.journeys: list[Journey] = []
         self.skipped: Counter[str] = Counter()
         self._api = api
+        self._turned_away = 0
         self._searches = Searches(api.shapes, api.replies)
         self._open: dict[tuple[str, str, str], Journey] = {}
 
@@ -63,14 +65,18 @@ class Sorter:
         for count, operation in enumerate(ordered):
             self._api.shapes.begin_operation()
             try:
-                if count >= MAX_OPERATIONS or self._api.shapes.is_spent or not self._place(operation):
+                if count >= MAX_OPERATIONS or self._is_full or not self._place(operation):
                     left_out[id(operation)] = FULL
             except NoValueError:
                 left_out[id(operation)] = _INVALID
             except (TooComplexError, RecursionError):
                 left_out[id(operation)] = _COMPLEX
-        placed = {id(request.operation) for each in self.journeys for request in each.chain.requests}
+        placed = {id(one.operation) for each in self.journeys if not each.reason for one in each.chain.requests}
         self.skipped.update(reason for operation, reason in left_out.items() if operation not in placed)
+
+    @property
+    def _is_full(self) -> bool:
+        return self._turned_away >= _MOST_TURNED_AWAY or self._api.shapes.is_spent
 
     def _home(self, operation: Operation) -> str:
         """The shape of the thing that it is about, if any."""
@@ -83,19 +89,7 @@ class Sorter:
         request = alone.add(operation)
         if request.doubts:
             return self._place_off(alone, request)
-        member = self._api.resources.member_of(operation.path)
-        things = things_in(operation.path)
-        is_chained = len(alone.requests) > 1 or (member and operation.method == "POST")
-        if is_chained and (member or things):
-            thing = member or things[-1]
-            key = (
-                f"{'use' if any(each.operation.method not in READS for each in alone.requests) else 'read'}-{slug(thing.noun)}",
-                thing.shape,
-                "",
-            )
-        else:
-            kind = "export" if is_export(operation) else "read" if operation.method in READS else "write"
-            key = (f"{kind}-{_topic(operation)}", "", "")
+        key = self._key(operation, alone)
         chain = self._chain(key)
         request = chain.add(operation)
         if request.doubts:
@@ -104,11 +98,22 @@ class Sorter:
         after = next(index for index, each in enumerate(chain.requests) if each is request) + 1
         chain.requests[after:after] = [each for each in harder if not each.doubts]
         if not self._keep(key, chain):
+            self._turned_away += 1
             return False
         for doubtful in (each for each in harder if each.doubts):
             alone.requests = [each for each in alone.requests if each.operation is not operation] + [doubtful]
             self._keep((f"page-{_topic(operation)}", operation.path, doubtful.doubts[0]), alone)
         return True
+
+    def _key(self, operation: Operation, alone: Chain) -> tuple[str, str, str]:
+        """What is done to one kind of thing goes together. Requests that stand alone go by their topic."""
+        member = self._api.resources.member_of(operation.path)
+        things = [member] if member else things_in(operation.path)
+        writes = any(each.operation.method not in READS for each in alone.requests)
+        if things and (len(alone.requests) > 1 or (member and writes) or alone.holds(things[-1])):
+            return f"{'write' if writes else 'read'}-{slug(things[-1].noun)}", things[-1].shape, ""
+        kind = "export" if is_export(operation) else "write" if writes else "read"
+        return f"{kind}-{_topic(operation)}", "", ""
 
     def _place_off(self, alone: Chain, request: Request) -> bool:
         """What can do harm is switched on one operation at a time."""

@@ -20,6 +20,7 @@ DATA: dict[str, dict[str, Any]] = {
     "serial": {"int": [10**11, 10**12 - 1]},
     "number": {"int": [10**8, 2 * 10**9]},
 }
+NEW = "new-"  # Begins the name of a UUID for one kind of thing, such as new-order.
 _UUID, _SERIAL = "3f2b8c1e-7a4d-4e6f-9b0a-5c8d2e1f7a3b", "481516234200"
 
 _FORMATS = {
@@ -54,7 +55,15 @@ class Made(NamedTuple):
 
 
 def fixed(value: Any) -> Made:
-    return Made(value, escaped(value) if isinstance(value, str) else value)
+    return Made(value, _as_written(value))
+
+
+def _as_written(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {escaped(key): _as_written(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_written(item) for item in value]
+    return escaped(value) if isinstance(value, str) else value
 
 
 def holds_address(text: str) -> bool:
@@ -85,7 +94,7 @@ def fresh_texts(name: str, flat: Flat) -> Iterator[Made]:
     elif "email" in form or last_word(name) == "email":
         yield Made(f"user{_SERIAL}@example.com", "user{{serial}}@example.com")
     elif form not in _FORMATS and not is_address(name, form):
-        yield from (Made(lead + _SERIAL, lead + "{{serial}}") for lead in ("load", "LOAD", ""))
+        yield from (Made(lead + _SERIAL, lead + "{{serial}}") for lead in ("load", "LOAD", "1"))
         yield Made(_UUID, "{{uuid}}")
 
 

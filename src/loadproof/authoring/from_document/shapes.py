@@ -29,6 +29,14 @@ class TooComplexError(Exception):
     """The effort that one operation may take is used up."""
 
 
+class Sent(dict[str, Any]):
+    """An object in a request. One part of a schema can require a property that another makes read-only."""
+
+    def __init__(self, properties: dict[str, Any], read_only: set[str]) -> None:
+        super().__init__(properties)
+        self.read_only = read_only
+
+
 class Shapes:
     def __init__(self, api: Api) -> None:
         self._api = api
@@ -120,10 +128,8 @@ class Shapes:
             yield ValidationError("no match")
 
     def _check_required(self, validator: Any, names: Any, value: Any, schema: Schema) -> Iterator[ValidationError]:
-        if isinstance(value, dict) and (missing := [name for name in names if name not in value]):
-            properties = self.flat(schema).get("properties", {})
-            if not all(self.flat(properties.get(name, {})).get("readOnly") for name in missing):
-                yield ValidationError("missing")
+        if isinstance(value, dict) and set(names).difference(value, getattr(value, "read_only", ())):
+            yield ValidationError("missing")
 
     def _check_by_name(self, validator: Any, patterns: Any, value: Any, _: Schema) -> Iterator[ValidationError]:
         for name in value if isinstance(value, dict) else ():

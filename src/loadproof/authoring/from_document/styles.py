@@ -8,7 +8,7 @@ from urllib.parse import quote
 from loadproof.formats.openapi import Parameter
 
 _SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
-_TEMPLATE = re.compile(r'(\{\{(?:[\w.]+|"\{\{")\}\})')
+_TEMPLATE = re.compile(r'(\{\{(?:[\w.-]+|"\{\{")\}\})')
 
 
 def text_of(value: Any) -> str:

@@ -18,7 +18,7 @@ from loadproof.authoring.from_document.scalars import (
     scrubbed,
     texts,
 )
-from loadproof.authoring.from_document.shapes import Flat, Shapes, type_of
+from loadproof.authoring.from_document.shapes import Flat, Sent, Shapes, type_of
 from loadproof.authoring.from_document.words import (
     DESTRUCTIVE,
     escaped,
@@ -31,6 +31,7 @@ from loadproof.authoring.from_document.words import (
 )
 from loadproof.formats.openapi import Schema
 from loadproof.formats.openapi.model import UNREAD
+from loadproof.language.templates import strings_in
 
 MAX_DEPTH = 12
 MAX_ITEMS = 100
@@ -144,7 +145,8 @@ class Sampler:
             hints = (example[name],) if name in example else ()
             return self.make(properties.get(name, others), name, hints, depth + 1)
 
-        required = [name for name in flat.get("required", ()) if not self._is_read_only(properties.get(name, {}))]
+        read_only = {name for name in flat.get("required", ()) if self._is_read_only(properties.get(name, {}))}
+        required = [name for name in flat.get("required", ()) if name not in read_only]
         required += [other for name in required for other in flat.get("dependentRequired", {}).get(name, ())]
         try:
             needed = {name: part(name) for name in dict.fromkeys(required)}
@@ -156,10 +158,10 @@ class Sampler:
         plain_first = sorted(islice(properties, 50), key=lambda name: not self._is_text(properties[name]))
         spare = self._optional([*plain_first, *["note"] * (not properties)], needed | extras, properties, part)
         extras |= islice(spare, min(max(lacking, 0), MAX_ITEMS))
-        yield _object(needed | extras)
-        yield _object(needed)
+        yield _object(needed | extras, read_only)
+        yield _object(needed, read_only)
         if "then" in flat or "else" in flat or "dependentSchemas" in flat:
-            yield _object(needed | dict(self._optional(plain_first, needed, properties, part)))
+            yield _object(needed | dict(self._optional(plain_first, needed, properties, part)), read_only)
 
     def _optional(
         self, names: list[str], taken: dict[str, Made], properties: dict[str, Schema], part: Callable[[str], Made]
@@ -187,22 +189,27 @@ class Sampler:
         return type_of(self._shapes.usual(schema)) == "string"
 
 
-def _object(parts: dict[str, Made]) -> Made:
+def _object(parts: dict[str, Made], read_only: set[str]) -> Made:
     doubts = tuple(dict.fromkeys(doubt for made in parts.values() for doubt in made.doubts))
     written = {escaped(name): made.written for name, made in parts.items()}
-    return Made({name: made.value for name, made in parts.items()}, written, doubts)
+    return Made(Sent({name: made.value for name, made in parts.items()}, read_only), written, doubts)
 
 
-def _listed(flat: Flat, examples: tuple[Any, ...]) -> Iterator[Made]:
+def _listed(flat: Flat, examples: tuple[Any, ...]) -> list[Made]:
     """The values that a schema lists: harmless ones first, and of those its examples."""
     listed = [flat["const"]] if "const" in flat else flat["enum"][:MAX_ITEMS]
     found = []
-    for value in (*(one for one in examples if one in listed), flat.get("tag"), *listed):
-        if isinstance(value, str) and (value in listed or value == flat.get("tag")):
-            is_harmful = not DESTRUCTIVE.isdisjoint(words_of(value))
-            doubts = (reasons.ADDRESS,) * holds_address(value) + (reasons.DESTRUCTIVE,) * is_harmful
+    for value in (*(one for one in (flat.get("tag"), *examples) if one in listed), *listed):
+        if _is_small(value):
+            words = list(strings_in(value))
+            is_harmful = any(not DESTRUCTIVE.isdisjoint(words_of(word)) for word in words)
+            doubts = (reasons.ADDRESS,) * any(map(holds_address, words)) + (reasons.DESTRUCTIVE,) * is_harmful
             found.append(fixed(value)._replace(doubts=doubts))
-        elif isinstance(value, int | float) and abs(value) < 10**30:
-            found.append(fixed(value))
-    yield from sorted(found, key=lambda made: len(made.doubts))
-    yield from (fixed(value) for value in listed if value in (None, [], {}))
+    return sorted(found, key=lambda made: (len(made.doubts), made.value is None))
+
+
+def _is_small(value: Any, depth: int = 0) -> bool:
+    if isinstance(value, dict | list):
+        items = [*value, *value.values()] if isinstance(value, dict) else value
+        return depth < 3 and len(items) <= 20 and all(_is_small(item, depth + 1) for item in items)
+    return abs(value) < 10**30 if isinstance(value, int | float) else len(value or "") <= 1000

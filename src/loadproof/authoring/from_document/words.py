@@ -13,7 +13,8 @@ def word_set(text: str) -> frozenset[str]:
 IDS = word_set("id ids uuid uuids guid pk")
 DESTRUCTIVE = word_set(
     "delete remove destroy drop purge truncate wipe erase clear flush reset revoke rotate cancel terminate kill "
-    "shutdown reboot restart stop disable deactivate suspend ban unsubscribe logout signout restore rollback prune"
+    "shutdown reboot restart stop disable deactivate suspend ban unsubscribe logout signout restore rollback prune "
+    "invalidate abort expire evict migrate reindex uninstall"
 )
 _ADDRESSES = word_set("url urls uri uris href host hostname webhook callback endpoint redirect proxy")
 _ADDRESS_FORMATS = word_set("uri url iri uri-reference iri-reference uri-template hostname idn-hostname")

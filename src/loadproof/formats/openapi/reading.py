@@ -14,7 +14,7 @@ from loadproof.formats.structured import read_structured
 from loadproof.language.problems import PlanError, Problem
 
 MAX_OPERATIONS = 20_000
-MAX_PARTS = 1_000_000  # Parameters, responses and the like, counted for each operation that refers to them.
+MAX_PARTS = 500_000  # Parameters, responses and the like, counted for each operation that refers to them.
 MAX_PATH = 1000
 
 _METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace")

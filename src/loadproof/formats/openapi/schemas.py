@@ -125,7 +125,7 @@ def _limits(source: dict[str, Any]) -> dict[str, Any]:
 
 
 def _values(source: dict[str, Any]) -> dict[str, Any]:
-    schema = {key: source[key] for key in ("const", "default") if key in source}
+    schema: dict[str, Any] = {key: source[key] for key in ("const", "default") if key in source}
     if isinstance(source.get("enum"), list) and source["enum"]:
         schema["enum"] = source["enum"] + [None] * (_is_nullable(source) and None not in source["enum"])
     examples = [source[key] for key in ("example", "x-example") if key in source]
