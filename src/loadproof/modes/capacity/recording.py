@@ -100,6 +100,10 @@ class Recording:
         if trial.role == "step":
             said = ": ".join(filter(None, (trial.reading.outcome, trial.reading.reason)))
             self._context.emit(events.Progress(text=f"{self._label} {said}"))
+        if trial.reading.outcome == "stopped" and not self._context.stop.is_set():
+            self._order = None
+            self._context.emit(SearchEnded(problem=f"{self._label} could not be judged"))
+            return None
         try:
             self._order = self._search.send(trial.reading)
         except StopIteration as end:

@@ -93,6 +93,8 @@ def _outcome(
     shut = {gate.name: gate.reason for gate in judgement.gates if gate.outcome != "pass"}
     if not tally.ran_in_full or tally.lost:
         return "stopped", shut.get("load-delivered", "")
+    if any(kind == "raised" for kind, _ in tally.hindrances):
+        return "stopped", shut.get("load-delivered", "")  # The journey itself is at fault, so no level can be trusted.
     if deaths:
         return "broke", "; ".join(deaths)
     broken = [f"{each.text} got {each.reason}" for each in criteria if each.outcome == "fail"]

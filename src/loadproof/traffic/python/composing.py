@@ -17,7 +17,7 @@ from loadproof.traffic.workload import Header, ProgramSpec
 Status = int | Collection[int] | None
 
 _TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-_is_plain_path = re.compile(r"/[A-Za-z0-9%/:?@!$&'()*+,;=\[\]~._-]*").fullmatch
+is_plain_path = re.compile(r"/[A-Za-z0-9%/:?@!$&'()*+,;=\[\]~._-]*").fullmatch
 _VARYING = re.compile(r"(?<=/)(?!v[0-9]+(?:/|$))[^/]*[0-9@%][^/]*")
 _BELOW_400 = frozenset(range(100, 400))
 _encode_json = msgspec.json.Encoder().encode
@@ -40,11 +40,14 @@ class Composer:
         self._prefix = self._prefix.rstrip("/")
         lines = header_lines(spec.origin.authority if spec.origin else "", (*headers, *spec.headers), constants)
         self._lines = {name: as_fill(line) for name, line in lines.items()}
-        self._head = joined(lines.values())
+        self._head = head = joined(lines.values())
+        self.ending = b""  # All of a request after its path, where that never varies.
+        if isinstance(head, bytes) and spec.origin and not self._prefix and not self._query:
+            self.ending = b" HTTP/1.1\r\n%b\r\n" % head
 
     def address(self, url: str, query: Mapping[str, object] | None) -> tuple[Origin, str]:
         origin, more = self._origin, self._query
-        if origin and _is_plain_path(url):
+        if origin and is_plain_path(url):
             target = self._prefix + url
         elif is_absolute(url):
             origin, target, credentials = parse_url(url)

@@ -13,6 +13,7 @@ from loadproof.evidence.traffic import Hindrance
 from loadproof.language.urls import Origin
 from loadproof.traffic.checks import Values
 from loadproof.traffic.folding import KINDS, pack_sample
+from loadproof.traffic.python.answers import Answer
 from loadproof.traffic.python.composing import Composer, Extras
 from loadproof.traffic.python.program import NamedStep
 from loadproof.traffic.replies import Trouble, sample_of
@@ -41,7 +42,7 @@ class JourneyOver(asyncio.CancelledError):
 
 
 class Lane(Visitor):
-    __slots__ = ("_answer", "_free", "_request", "_task", "body", "ended", "has_expired")
+    __slots__ = ("_answer", "_free", "_request", "_task", "body", "ended", "has_expired", "head")
 
     def __init__(self, host: Host, user: User, free: Callable[["Lane"], None]) -> None:
         super().__init__(host, user)
@@ -49,21 +50,29 @@ class Lane(Visitor):
         self._task: asyncio.Task[object] | None = None  # While it times a call, and not a request.
         self.step = Step.__new__(Step)
         self.step.poll = None
+        self._answer = Answer()
+        self.head: Head
         self.body = b""
         self.ended = 0.0
         self.has_expired = False
 
-    def ask(self, step: NamedStep, request: Request, values: Values, late: float, answer: asyncio.Future[Head]) -> None:
-        """`late` is how far loadproof is behind. The answer is the head of a reply with a good status, or an error."""
-        composer, method, origin, target, extras = request
-        wire = composer.wire(method, origin, target, extras, values)
+    def ask(self, step: NamedStep, wire: bytes, request: Request | None, values: Values, late: float) -> Answer:
+        """`late` is how far loadproof is behind. The answer comes with a reply that has a good status, or raises.
+
+        `request` is for making the bytes anew after a login. Without it, they stay the same.
+        """
         own = self.step
         own.index, own.call, own.statuses = step
-        self._request, self._values, self._answer, self._task = request, values, answer, None
+        self._request = request or wire
+        self._values = values
+        self._task = None
+        if self._answer.is_spent:
+            self._answer = Answer()
         self._logins = self.user.logins
         self.sent = now = monotonic()
         self.due = now - late
         self.client.send(own.call, wire, now)
+        return self._answer
 
     def time(self, step: NamedStep, late: float) -> None:
         """Nothing is sent. The client only holds the deadline, at which the task is cancelled."""
@@ -89,6 +98,9 @@ class Lane(Visitor):
     def _send(self, step: Step, due: float, now: float) -> None:
         """Again, after a new login."""
         self.due, self.sent = due, now
+        if isinstance(self._request, bytes):
+            self.client.send(step.call, self._request, now)
+            return
         composer, method, origin, target, extras = self._request
         self.client.send(step.call, composer.wire(method, origin, target, extras, self._values), now)
 
@@ -97,11 +109,11 @@ class Lane(Visitor):
         is_unusual = client.redirects or client.retries or self._renewed or head.status not in self.step.statuses
         if is_unusual and self._attend(head, body, now):
             return
-        self.ended, self.body = now, body
-        if self._answer.done():  # The journey has stopped waiting.
+        self.ended, self.head, self.body = now, head, body
+        if self._answer.is_spent:  # The journey has stopped waiting.
             self.settle()
         else:
-            self._answer.set_result(head)
+            self._answer.give()
 
     def _break_off(self, trouble: Trouble, now: float) -> None:
         self.ended = now
@@ -110,9 +122,7 @@ class Lane(Visitor):
             self._record_trouble(trouble._replace(cause=trouble.cause.partition(",")[0]), now)
             self._task.cancel()
             return
-        error = self.spoil(trouble)
-        if not self._answer.done():
-            self._answer.set_exception(error)
+        self._answer.fail(self.spoil(trouble))
 
     def _record_trouble(self, trouble: Trouble, now: float) -> None:
         sample = partial(sample_of, trouble, self.client, self._host.crew.masker, self.user.secrets)
@@ -124,5 +134,4 @@ class Lane(Visitor):
         self._host.recorder.hinder(kind, cause, due)
         self._renewed = False
         self._free(self)
-        if not self._answer.done():
-            self._answer.set_exception(JourneyOver(how))
+        self._answer.fail(JourneyOver(how))

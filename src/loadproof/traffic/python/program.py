@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
-from traceback import walk_tb
+from traceback import walk_stack, walk_tb
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
@@ -45,6 +45,7 @@ class Program:
             for script, identity in zip(crew.scripts, crew.workload.identities, strict=True)
         }
         self.known: dict[tuple[object, ...], NamedStep] = {}
+        self.plain_gets: dict[tuple[str, Status], NamedStep] = {}  # By name and status.
         self.fresh_names: dict[int, str] = {}  # The recorder's own map takes its place when the load begins.
         self.blocking: Counter[int] = Counter()  # For each timed step: how much more often it blocked than not.
         self._masker = crew.masker
@@ -83,6 +84,7 @@ class Program:
             name = name if name in self._series or self._unnamed <= _MOST_UNNAMED else f"{method} other paths"
         if len(self.known) >= _MOST_CACHED:
             self.known.clear()
+            self.plain_gets.clear()
         return NamedStep(self._series_of(name), Call(origin, method, self._timeout(timeout), redirects, True), statuses)
 
     def timed_step(self, name: str, timeout: float | None) -> NamedStep:
@@ -99,7 +101,9 @@ class Program:
         return file == self.spec.file or (file.startswith(self._folder + "/") and not is_library)
 
     def place_of(self, error: BaseException) -> str:
-        return self.place_in(walk_tb(error.__traceback__)) or Path(self.spec.file).name
+        """Where it was raised; or, if that is in a library all the way, where the journey stands now."""
+        place = self.place_in(walk_tb(error.__traceback__))
+        return place or self.place_in(list(walk_stack(inspect.currentframe()))[::-1]) or Path(self.spec.file).name
 
     def cause_of(self, error: BaseException) -> str:
         """One text for each kind of exception and line, though its message may differ each time."""

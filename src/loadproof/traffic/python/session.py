@@ -20,8 +20,10 @@ import msgspec
 
 from loadproof.evidence.secrets import is_credential
 from loadproof.language.problems import no_such
-from loadproof.traffic.python.composing import extras_of, pattern_of
+from loadproof.language.urls import Origin
+from loadproof.traffic.python.composing import extras_of, is_plain_path, pattern_of
 from loadproof.traffic.python.lanes import JourneyOver, Lane, StepFailedError
+from loadproof.traffic.python.program import NamedStep
 from loadproof.traffic.replies import Trouble
 from loadproof.traffic.visitor import ENDED
 from loadproof.wire.head import Head
@@ -108,8 +110,25 @@ class Session:
     def cookies(self) -> dict[str, str]:
         return {cookie.name: cookie.value for cookie in self._visitor.client.jar.values()}
 
-    def get(self, url: str, **options: Unpack[Options]) -> Coroutine[Any, Any, Reply]:
-        return self._request("GET", url, options)
+    async def get(self, url: str, **options: Unpack[Options]) -> Reply:
+        visitor = self._visitor
+        ending = visitor.composer.ending
+        name, status = options.get("name"), options.get("status")
+        is_plain = len(options) == (name is not None) + (type(status) is int) and ending and is_plain_path(url)
+        if not is_plain:
+            return await self._request("GET", url, options)
+        # The commonest request takes a shorter way, which leaves out what it does not need.
+        program = visitor.program
+        step = program.plain_gets.get(key := (name or pattern_of(url), status))
+        if step is None:
+            step = program.plain_gets[key] = self._step_for("GET", visitor.composer.address(url, None)[0], url, options)
+        lane = visitor.take_lane(self)
+        try:
+            await lane.ask(step, b"GET %b%b" % (url.encode(), ending), None, self.data, visitor.late)
+        finally:
+            visitor.late = 0.0
+        visitor.unsettled.append(lane)
+        return Reply(lane.head, lane.body)
 
     def post(self, url: str, **options: Unpack[Options]) -> Coroutine[Any, Any, Reply]:
         return self._request("POST", url, options)
@@ -197,7 +216,7 @@ class Session:
 
     async def _request(self, method: str, url: str, options: Options) -> Reply:
         visitor = self._visitor
-        program, composer = visitor.program, visitor.composer
+        composer = visitor.composer
         origin, target = composer.address(url, options.get("query"))
         extras = None
         if method in _WITH_A_BODY or not _OF_THE_STEP.issuperset(options):
@@ -207,6 +226,18 @@ class Session:
             for header, value in (options.get("headers") or {}).items():
                 if is_credential(header):
                     visitor.learn(str(value).rpartition(" ")[2])
+        step = self._step_for(method, origin, url, options)
+        wire = composer.wire(method, origin, target, extras, self.data)
+        lane = visitor.take_lane(self)
+        try:
+            await lane.ask(step, wire, (composer, method, origin, target, extras), self.data, visitor.late)
+        finally:
+            visitor.late = 0.0
+        visitor.unsettled.append(lane)
+        return Reply(lane.head, lane.body)
+
+    def _step_for(self, method: str, origin: Origin, url: str, options: Options) -> NamedStep:
+        program = self._visitor.program
         name, status = options.get("name"), options.get("status")
         label = pattern_of(url) if name is None else name
         if status is not None and not isinstance(status, int):
@@ -215,26 +246,7 @@ class Session:
         step = program.known.get(key := (method, origin, label, name, settings))
         if step is None:
             step = program.known[key] = program.request_step(method, origin, label, name is not None, settings)
-
-        lane = visitor.take_lane(self)
-        answer: asyncio.Future[Head] = visitor.new_future()
-        try:
-            lane.ask(step, (composer, method, origin, target, extras), self.data, visitor.late, answer)
-        except BaseException:
-            visitor.free(lane)
-            raise
-        try:
-            head = await answer
-        except StepFailedError:
-            visitor.late = 0.0
-            raise
-        except asyncio.CancelledError:
-            if answer.done() and not answer.cancelled() and answer.exception() is None:
-                lane.settle()  # The reply had just come.
-            raise
-        visitor.unsettled.append(lane)
-        visitor.late = monotonic() - lane.ended
-        return Reply(head, lane.body)
+        return step
 
     def _end_timing(self, lane: Lane, error: BaseException | None) -> StepFailedError | None:
         """Count a timed step, and give what is to be raised in place of `error`."""

@@ -58,12 +58,35 @@ class Data(dict[str, Any]):
 
 
 class PythonVisitor(Visitor):
+    __slots__ = (
+        "_call",
+        "_idle_lanes",
+        "_is_called",
+        "_lanes",
+        "_load",
+        "_resume_at",
+        "_session",
+        "_steps",
+        "_task",
+        "_thinking",
+        "_thought",
+        "composer",
+        "crew",
+        "free",
+        "has_timed",
+        "late",
+        "program",
+        "recorder",
+        "stage",
+        "timing",
+        "unsettled",
+    )
+
     def __init__(self, stage: "Stage", load: "Load", user: User) -> None:
         super().__init__(load, user)
         self.stage = stage
         self.crew = load.crew
         self.recorder = load.recorder
-        self.new_future = asyncio.get_running_loop().create_future
         self.unsettled: list[Lane] = []  # Steps that have ended, and are good unless a check says otherwise.
         self.late = 0.0  # How long after its time the journey was last let go on.
         self.timing = 0  # Timed steps that are open.
@@ -143,7 +166,7 @@ class PythonVisitor(Visitor):
         if (due >= self._load.last_call and not self.timing) or session is not self._session:
             self._resume_at = due
             raise JourneyOver(ENDED)
-        woken: asyncio.Future[None] = self.new_future()
+        woken: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._load.alarms.call_at(due, partial(_wake, woken))
         self._thinking += 1
         try:
@@ -164,23 +187,27 @@ class PythonVisitor(Visitor):
             self._complain(f"was still waiting at {place} when the run ended. {advice}")
 
     async def _serve(self) -> None:
-        load, recorder = self._load, self.recorder
+        load, recorder, watchdog = self._load, self.recorder, self.stage.watchdog
+        journey: Journey | None = None
+        user: User | None = None
         while True:
             if not self._is_called:
-                self._call = self.new_future()
+                self._call = asyncio.get_running_loop().create_future()
                 await self._call
             self._is_called = False
-            journey, due = self.journey, self.due
-            self.program = program = self.stage.programs[journey.series]
-            self.composer = program.composers[self.user.script]
-            data = Data(self.user.values)
+            due = self.due
+            if journey is not self.journey or user is not self.user:
+                journey, user = self.journey, self.user
+                self.program = program = self.stage.programs[journey.series]
+                self.composer = program.composers[user.script]
+            data = Data(user.values) if user.values else Data()
             data.visitor = self
             self._session = session = Session(self, data)
             self._steps, self._thought, self._resume_at = 0, 0.0, 0.0
             self.late = late = monotonic() - due
             recorder.journeys += due >= recorder.zero
             try:
-                if self.stage.watchdog.has_given_up:
+                if watchdog.has_given_up:
                     raise JourneyOver(EXHAUSTED)
                 await program.function(session)
             except BaseException as error:
@@ -194,7 +221,9 @@ class PythonVisitor(Visitor):
                 else:
                     how = self._complain("made no step. Await a request, or time something with session.step")
             self._session = None
-            self.settle()
+            for lane in self.unsettled:
+                lane.settle()
+            self.unsettled.clear()
             while len(self._idle_lanes) < self._lanes:  # Steps that ran beside one that failed.
                 await asyncio.sleep(_STRAGGLER_SECONDS)
                 self.settle()
@@ -202,7 +231,7 @@ class PythonVisitor(Visitor):
             if self.has_timed:  # It may not have awaited anything, and the next journey could follow at once.
                 self.has_timed = False
                 await asyncio.sleep(0)
-            load.release(self, max(now, self._resume_at), how)
+            load.release(self, self._resume_at or now, how)
 
     def _ended_by(self, error: BaseException) -> int:
         if isinstance(error, BaseExceptionGroup):
