@@ -34,8 +34,19 @@ _START = re.compile(
 _JQ = re.compile(r"""\|\s*jq +(?:-[-\w]+ +)*['"]?((?:\.[A-Za-z_]\w*|\.?\[(?:0|[1-9]\d{0,5})\])+)['"]?\s*\)""")
 _LIKE_A_URL = re.compile(r"[A-Za-z]+://|\ufdd0|localhost|\[[0-9a-f:]+\]|[^\s/]*[\w-][.:][\w-]+(?:[/?]|$)")
 _SHORT = {
-    "A": "user-agent", "b": "cookie", "d": "data", "e": "referer", "F": "form", "G": "get", "H": "header",
-    "I": "head", "T": "upload-file", "u": "user", "X": "request", "K": "config", "r": "range",
+    "A": "user-agent",
+    "b": "cookie",
+    "d": "data",
+    "e": "referer",
+    "F": "form",
+    "G": "get",
+    "H": "header",
+    "I": "head",
+    "T": "upload-file",
+    "u": "user",
+    "X": "request",
+    "K": "config",
+    "r": "range",
     ":": "next",
 }
 _SHORT_WITH_VALUE = "AbcCdDeEFHKmoPQrtTuUwxXyYz"

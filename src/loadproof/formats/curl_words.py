@@ -19,7 +19,7 @@ class UnclosedQuoteError(ValueError):
     """The text ends within quotes."""
 
 
-_EXPANSION = r"\$\{(?P<braced>\w+)[^}\n]*\}|\$(?P<bare>[A-Za-z_]\w*)|\$\((?:[^()]|\([^()]*\))*+\)|`[^`\n]+`"
+_EXPANSION = r"\$\{(?P<braced>\w++)[^}\n]{0,200}\}|\$(?P<bare>[A-Za-z_]\w*)|\$\((?:[^()]|\([^()]*\))*+\)|`[^`\n]+`"
 _IN_DOUBLE_QUOTES = re.compile(rf'\\(?P<escaped>[$`"\\\n])|{_EXPANSION}')
 _BASH = re.compile(
     rf"""(?P<gap>[^\S\n]+|[\\`][ \t]*\n(?:[ \t]*>[ ])?)
@@ -29,7 +29,7 @@ _BASH = re.compile(
     |\$'(?P<ansi>(?:[^'\\]|\\.)*+)'
     |'(?P<single>[^']*)'
     |"(?P<double>(?:\$\((?:[^()]|\([^()]*\))*+\)|[^"\\]|\\.)*+)"
-    |[\u2018\u201c](?P<typeset>[^\u2019\u201d]*)[\u2019\u201d]
+    |[\u2018\u201c](?P<typeset>(?<=\u2018)[^\u2018\u2019]*|(?<=\u201c)[^\u201c\u201d]*)[\u2019\u201d]
     |(?P<unclosed>['"\u2018\u201c])
     |\\(?P<escaped>.)
     |(?P<expansion>{_EXPANSION})
@@ -61,7 +61,9 @@ def _split_bash(text: str, position: int, lookup: Lookup) -> Command:
         else:
             words[-1].append(_unquoted(token, lookup))
     given = None
-    if opening and (rest := re.compile(rf"\n(.*?)^\s*{opening['delimiter']}$", re.S | re.M).search(text, position)):
+    if opening and (
+        rest := re.compile(rf"\n(.*?)(?:^[ \t]*{opening['delimiter']}$|\Z)", re.S | re.M).search(text, position)
+    ):
         given = rest[1] if opening["quoted"] else _expanded(rest[1], lookup)
         position = rest.end()
     return Command(["".join(pieces) for pieces in words if pieces], position, given)

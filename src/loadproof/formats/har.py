@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from loadproof.formats.exchanges import Exchange, Pairs, Reply
-from loadproof.formats.recorded import file_beside, list_of, map_of, read_json, refusal, text_of
+from loadproof.formats.recorded import file_beside, list_of, map_of, number_of, read_json, refusal, text_of
 
 MOST_BYTES = 256 * 2**20
 
@@ -26,7 +26,7 @@ def read_har(path: Path, skipped: Counter[str]) -> Iterator[Exchange]:
     exchanges = []
     for entry in map(map_of, entries):
         request = map_of(entry.get("request"))
-        method, url = text_of(request.get("method")).upper(), text_of(request.get("url"))
+        method, url = text_of(request.get("method")).strip().upper(), text_of(request.get("url"))
         if not method or not url:
             skipped["entries with no method or URL"] += 1
         elif not url.lower().startswith(("http://", "https://")):
@@ -35,9 +35,8 @@ def read_har(path: Path, skipped: Counter[str]) -> Iterator[Exchange]:
             skipped["requests that the browser's cache answered"] += 1
         else:
             headers, body = _request(request, path)
-            milliseconds = entry.get("time")
-            is_timed = isinstance(milliseconds, int | float) and 0 <= milliseconds < 1e12
-            seconds = entry["time"] / 1000 if is_timed else None
+            milliseconds = number_of(entry.get("time"))
+            seconds = milliseconds and milliseconds / 1000
             reply = _reply(map_of(entry.get("response")), path)
             exchanges.append(Exchange(method, url.partition("#")[0], headers, body, _start(entry), seconds, reply))
     if all(each.at is not None for each in exchanges):
@@ -100,8 +99,8 @@ def _part(param: dict[str, Any]) -> str:
 
 
 def _reply(response: dict[str, Any], path: Path) -> Reply | None:
-    status = text_of(response.get("status"))
-    if not (len(status) == 3 and status.isdecimal() and 100 <= int(status) < 600):
+    status = number_of(response.get("status")) or 0
+    if not 100 <= status < 600:
         return None  # Blocked and aborted requests have 0 or -1.
     content = map_of(response.get("content"))
     headers = _headers(

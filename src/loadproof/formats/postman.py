@@ -23,6 +23,7 @@ from loadproof.formats.recorded import (
     list_of,
     map_of,
     mark,
+    number_of,
     plain_name,
     read_json,
     refusal,
@@ -34,7 +35,7 @@ MOST_REQUESTS = 10_000
 
 _MOST_DEPTH = 30
 _VARIABLE = re.compile(r"\{\{([^{}\n]+)\}\}")
-_JSON_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
+_JSON_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
 _LANGUAGES = {"json": "application/json", "xml": "application/xml", "html": "text/html"}
 _DYNAMIC = {
     "$guid": mark("data.uuid"),
@@ -144,7 +145,7 @@ class _Reader:
         for script in inherited.before:
             for name, value in script.constants.items():
                 self._define(name, value)
-        call = Call(text_of(request.get("method")).upper() or "GET", self._url(request.get("url")))
+        call = Call(text_of(request.get("method")).strip().upper() or "GET", self._url(request.get("url")))
         if not call.url:
             self._skipped["requests with no URL"] += 1
             return
@@ -249,8 +250,8 @@ def _segment(segment: object) -> str:
 def _example(item: dict[str, Any], statuses: list[int | str]) -> Reply | None:
     """The saved reply that the tests would accept. An example of an error does not say that one is expected."""
     for example in _enabled(item.get("response")):
-        code = example.get("code")
-        if type(code) is int and (code in statuses or (200 <= code < 300 and statuses in ([], ["2xx"]))):
+        code = int(number_of(example.get("code")) or 0)
+        if code in statuses or (200 <= code < 300 and statuses in ([], ["2xx"])):
             headers = [
                 (text_of(each.get("key")), text_of(each.get("value"))) for each in _enabled(example.get("header"))
             ]

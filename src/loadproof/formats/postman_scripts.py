@@ -6,7 +6,7 @@ Scripts are JavaScript, and are never run. Each statement is matched against the
 import re
 from dataclasses import dataclass, field
 
-_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`]*+`)"""
+_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|`[^`]*+`)"""
 _NAME = r"""["'`]([^"'`]+)["'`]"""
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _TEST_OPENING = re.compile(rf"pm\.test\(\s*{_STRING}\s*,\s*(?:function\s*\(\)|\(\)\s*=>)\s*")
@@ -18,8 +18,14 @@ _STATUS = re.compile(
     rf"|tests\[{_STRING}\] *= *{_CODE} *===? *([1-5]\d\d)"
 )
 _NAMED_STATUSES: dict[str, int | str] = {
-    "ok": 200, "accepted": 202, "badRequest": 400, "unauthorized": 401, "forbidden": 403, "notFound": 404,
-    "success": "2xx", "clientError": "4xx",
+    "ok": 200,
+    "accepted": 202,
+    "badRequest": 400,
+    "unauthorized": 401,
+    "forbidden": 403,
+    "notFound": 404,
+    "success": "2xx",
+    "clientError": "4xx",
 }
 _SET = re.compile(
     r"(?:pm\.(?:environment|collectionVariables|globals|variables)\.set|postman\.set(?:Environment|Global)Variable)"

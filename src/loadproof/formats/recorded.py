@@ -7,6 +7,7 @@ between two noncharacters, which Unicode sets aside for a program's own use and 
 import json
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,6 +60,7 @@ def mark(name: str) -> str:
     return f"\ufdd0{name}\ufdd1"
 
 
+@lru_cache(4096)
 def plain_name(text: str) -> str:
     """`X-CSRFToken` and `orderId` as names that a template can hold: `x_csrftoken` and `order_id`."""
     name = "_".join(re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", text).lower()))[:60]
@@ -148,3 +150,12 @@ def text_of(value: object) -> str:
     if isinstance(value, str):
         return fit(value)
     return json.dumps(value) if isinstance(value, int | float) else ""
+
+
+def number_of(value: object) -> float | None:
+    """Some exporters write numbers as text. None unless it could be a status or a time."""
+    try:
+        number = float(text_of(value))
+    except ValueError:
+        return None
+    return number if 0 <= number < 1e12 else None

@@ -98,7 +98,7 @@ def test_bodies_and_keys(tmp_path, request_keys, expected):
 
 
 def test_the_example_of_a_success_gives_the_checks(tmp_path):
-    examples = [{"code": 404, "body": '{"error": 1}'}, {"code": 200, "body": '{"id": 1}'}]
+    examples = [{"code": 404, "body": '{"error": 1}'}, {"code": "200", "body": '{"id": 1}'}]
     draft = from_items(tmp_path, item("A", "GET", "shop.test/a", examples=examples))
     assert steps(draft)[0]["expect"] == {"status": 200, "has": "$.id"}
 

@@ -1,6 +1,5 @@
 """The road from a recording to a Draft: read, sift, fold, correlate, hide, arrange and write."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -41,6 +40,10 @@ def draft_from_recording(path: Path, kind: str) -> Draft:
     if not steps:
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in draft.skipped.most_common()) or "it is empty"
         raise refusal(path, f"it has no request that can become a step ({reasons}). Record the service being used.")
+    if MARK.search(host):
+        draft.advice.append(
+            "The URLs begin with a variable that has no value. If it held a path, end the target with it."
+        )
     unfolded = len(steps)
     steps = fold_redirects(steps, login)
     if cut := measure_pauses(steps):
@@ -106,10 +109,6 @@ def _write(
         journeys[name] = {"weight": 0, "steps": composer.steps(steps, ("journeys", name, "steps"))}
         draft.comments["journeys", name, "weight"] = "Switched off. Raise this only where the data may be lost."
     draft.sections = ({"data": composer.data} if composer.data else {}) | sections | {"journeys": journeys}
-    if (thinking := max(sum(step.pause_seconds for step in steps[1:]) for steps in active.values())) > 5:
-        seconds = 10 * math.ceil(thinking / 10)
-        draft.sections["load"] = {"rate": "1/s", "warmup": f"{seconds}s", "duration": f"{max(60, 3 * seconds)}s"}
-        draft.comments["load",] = f"A journey pauses for {thinking:.0f} s in all, so the load lasts several times that."
 
 
 def _take_shared(entry: list[Step], rest: list[Step]) -> tuple[Fields, tuple[str, str] | None]:

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -39,6 +40,7 @@ def is_like_an_id(value: str) -> bool:
     return bool(re.fullmatch("[0-9]+", value)) or is_distinctive(value)
 
 
+@lru_cache(4096)
 def names_an_id(name: str) -> bool:
     return words_of(name)[-1:] != [] and words_of(name)[-1] in _ID_WORDS
 
@@ -51,6 +53,7 @@ def singular(word: str) -> str:
     return re.sub(r"ies$", "y", re.sub(r"(?<=ss|.x|ch|sh)es$|(?<!ie)(?<![su])s$", "", word))
 
 
+@lru_cache(4096)
 def kinds_in(text: str) -> frozenset[str]:
     return frozenset(singular(word) for word in words_of(text) if word not in (*_ID_WORDS, "value"))
 
@@ -116,8 +119,8 @@ def _in_json(document: Any, context: frozenset[str]) -> Iterator[Offer]:
             is_wrapper = name in ("", "data", "items", "results", "result", "edges", "node", "content", "value")
             inner = kinds if is_wrapper else kinds_in(name)
             for key, item in list(value.items())[:room]:
-                if re.fullmatch(r"[\w@$:. -]+", key, re.A) and not is_like_an_id(key) and synthetic(key) == key:
-                    queue.append((path + json_segment(key), key, inner, is_listed, item))
+                if _is_plain_key(key):
+                    queue.append((path + _json_segment(key), key, inner, is_listed, item))
         elif isinstance(value, list):
             queue += [(f"{path}[{index}]", name, kinds, True, item) for index, item in enumerate(value[:room])]
         elif type(value) in (str, int):
@@ -125,7 +128,17 @@ def _in_json(document: Any, context: frozenset[str]) -> Iterator[Offer]:
             yield Offer(str(value), name, {"json": path}, own or kinds, is_listed)
 
 
-def json_segment(key: str) -> str:
+@lru_cache(4096)
+def _is_plain_key(key: str) -> bool:
+    """A key that is itself data would not be there again, and may be personal."""
+    return (
+        bool(re.fullmatch(r"[\w@$:. -]+", key, re.A))
+        and not re.search(r"^\d+$|(?:\d\D*){3}", key)
+        and synthetic(key) == key
+    )
+
+
+def _json_segment(key: str) -> str:
     return f".{key}" if key.isidentifier() else f"['{key}']"
 
 

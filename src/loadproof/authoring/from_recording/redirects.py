@@ -4,7 +4,7 @@ from urllib.parse import unquote
 
 from loadproof.authoring.from_recording.expecting import body_check
 from loadproof.authoring.from_recording.offers import is_like_an_id
-from loadproof.authoring.from_recording.sifting import address_of, redirect_of
+from loadproof.authoring.from_recording.sifting import Address, address_of, redirect_of
 from loadproof.authoring.from_recording.steps import Step
 
 _FURTHEST = 20  # Other requests can begin between the two.
@@ -31,22 +31,17 @@ def _hops(step: Step, later: list[Step]) -> list[Step]:
     while len(hops) < _MOST_HOPS and (goal := redirect_of(step)):
         methods = ("GET", step.call.method)
         for index, each in enumerate(candidates):
-            address = address_of(each.call.url)
-            if (
-                each.reply
-                and each.call.method in methods
-                and (address.host, unquote(address.target))
-                == (
-                    goal.host,
-                    unquote(goal.target),
-                )
-            ):
+            if each.reply and each.call.method in methods and _is_same(address_of(each.call.url), goal):
                 step, candidates = each, candidates[index + 1 :]
                 hops.append(each)
                 break
         else:
             break
     return hops
+
+
+def _is_same(one: Address, other: Address) -> bool:
+    return one.host == other.host and unquote(one.target) == unquote(other.target)
 
 
 def _redirect_matters(step: Step, hops: list[Step], later: list[Step]) -> bool:

@@ -69,6 +69,7 @@ class Vault:
     def _cookie(self, name: str, value: str) -> str:
         if MARK.fullmatch(name) or MARK.fullmatch(value):
             return f"{name}={value}".rstrip("=")
+        name = re.sub(r"[\x00-\x1f\x7f]", "", name)
         return f"{name}={self._variable(f'cookie_{name}', value, f'the value of the cookie {plain_name(name)}')}"
 
     def take_credentials(self, steps: list[Step], host: str) -> None:

@@ -25,7 +25,7 @@ _NOT_REPLAYED = re.compile(
     r"|proxy-.*|via|forwarded|x-forwarded-.*|x-real-ip|trace(?:parent|state)|baggage|sentry-trace|postman-token"
     r"|x-client-data|x-b3-.*|x-datadog-.*|newrelic|purpose|hx-current-url"
 )
-_BARE_MARK = re.compile(rf'"(?:[^"\\]|\\.)*+"|{MARK.pattern}', re.S)
+_BARE_MARK = re.compile(rf'"(?:[^"\\]|\\.)*+"?|{MARK.pattern}', re.S)
 
 
 class Slot(NamedTuple):
