@@ -61,7 +61,7 @@ def test_a_server_gives_its_path_and_never_its_host(tmp_path, url, path):
 
 
 def test_circular_schemas_of_3_0_become_valid_json_schema(tmp_path):
-    size = {"type": "integer", "minimum": 0, "exclusiveMinimum": True, "nullable": True, "required": True}
+    size = {"type": "integer", "minimum": "0", "exclusiveMinimum": True, "nullable": True, "required": True}
     node = {"properties": {"size": size, "next": {"$ref": "#/components/schemas/Node"}}}
     check = validator(read(tmp_path, posting(node["properties"]["next"], components={"schemas": {"Node": node}})))
     Draft202012Validator.check_schema(check.schema)
@@ -112,3 +112,9 @@ def test_references_cannot_multiply_a_document(tmp_path):
 def test_other_documents_are_refused(tmp_path, document, message):
     with pytest.raises(PlanError, match=message):
         read(tmp_path, document)
+
+
+def test_form_fields_of_swagger_become_a_body(tmp_path):
+    post = {"parameters": [{"name": "photo", "in": "formData", "type": "file", "required": True}]}
+    (media,) = read(tmp_path, {"swagger": "2.0", "paths": {"/a": {"post": post}}}).operations[0].body.media
+    assert (media.type, media.schema["required"]) == ("multipart/form-data", ["photo"])

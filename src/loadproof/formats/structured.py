@@ -81,7 +81,8 @@ def _from_yaml(text: str, source: str) -> Any:
         return _Builder(text, source).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        message = f"this is not YAML: {error.problem}. Check the indentation, and quote text that holds ': '."
+        fix = "Indent with spaces, quote text that holds ': ', and remove any ``` fence or // comment."
+        message = f"this is not YAML or JSON: {error.problem}. {fix}"
         raise _refusal(source, line, _TOO_DEEP if "nesting depth" in message else message) from None
     except yaml.YAMLError:
         raise _refusal(source, None, "the file holds control characters. Save it as UTF-8 text.") from None

@@ -78,7 +78,7 @@ class _Reader:
         path = base + "/" + path.partition("#")[0].lstrip("/")
         unread: list[str] = []
         declared = {
-            (_text(one.value.get("in")), _text(one.value.get("name"))): one
+            (_text(one.value.get("in")).strip().lower(), _text(one.value.get("name"))): one
             for holder in (item, source)
             for _, one in self._each(dict(enumerate(_list(holder.value.get("parameters")))), holder.file, unread)
         }
@@ -136,7 +136,7 @@ class _Reader:
             if place == "body":
                 schema = self._with_examples(source, file)
                 return Body(source.get("required") is True, tuple(Media(kind, schema) for kind in types))
-        fields = {name: one for (place, name), one in declared.items() if place == "formData"}
+        fields = {name: one for (place, name), one in declared.items() if place == "formdata"}
         if not fields:
             return None
         properties = {name: self._schemas.convert(*one) for name, one in fields.items()}

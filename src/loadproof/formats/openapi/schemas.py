@@ -113,7 +113,8 @@ def _kinds(source: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
-def _limits(source: dict[str, Any]) -> dict[str, Any]:
+def _limits(written: dict[str, Any]) -> dict[str, Any]:
+    source = {key: _unquoted(written[key]) for key in (*_BOUNDS, *_COUNTS, "multipleOf") if key in written}
     schema = {key: source[key] for key in _BOUNDS if _is_number(source.get(key))}
     schema |= {key: int(source[key]) for key in _COUNTS if _is_number(source.get(key)) and source[key] >= 0}
     for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
@@ -132,6 +133,12 @@ def _values(source: dict[str, Any]) -> dict[str, Any]:
     if examples := examples + (source["examples"] if isinstance(source.get("examples"), list) else []):
         schema["examples"] = examples
     return schema
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,30}(\.[0-9]{1,30})?", value):
+        return float(value) if "." in value else int(value)
+    return value
 
 
 def _is_number(value: object) -> bool:
