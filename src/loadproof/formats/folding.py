@@ -13,10 +13,10 @@ DEEPEST = 24
 
 _VALUE = re.compile(
     r"(?P<date>\d{4}-\d\d-\d\d(?:T.*)?)"
-    r"|(?P<email>.+(?:@|%40).+\.[A-Za-z]{2,})"
-    r"|(?P<id>-?\d[\d,]*|[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}"
+    r"|(?P<email>(?!.{255})(?>.+?(?:@|%40)).+\.[A-Za-z]{2,})"
+    r"|(?P<id>.{80,}|-?\d[\d,]*|[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}"
     r"|(?=.*\d)(?:[0-9A-Fa-f]{7,}|(?:[a-z]{1,8}_)?(?=(?:\D*+\d++){3})[0-9A-Za-z]{12,})"
-    r"|.{80,}|.*\d(?:[+.()%-]{0,2}+\d){6}.*)"
+    r"|.*\d(?:[+.()%-]{0,2}+\d){6}.*)"
 )
 _ENDING = re.compile(r"(?<=.)\.(?:json|xml|csv|html?|txt|pdf|rss|atom|zip|xlsx|md|ya?ml)\Z")
 _VERSION = re.compile(r"v\d+(?:\.\d+)?(?:(?:alpha|beta)\d*)?")

@@ -115,7 +115,7 @@ class _Pairing:
             del self._early[next(iter(self._early))]
 
     def _answer(self, waiting: _Waiting, reply: Reply, at: float) -> None:
-        seconds = at - (waiting.exchange.at or 0)
+        seconds = round(at - (waiting.exchange.at or 0), 6)  # A float since 1970 is no finer.
         waiting.exchange = waiting.exchange._replace(reply=reply, seconds=seconds if seconds >= 0 else None)
         size = _size_of(reply.headers)
         waiting.size += size

@@ -80,12 +80,13 @@ class _Drafter:
                 chosen.append(kind)
             else:
                 self._draft.skipped[RARE] += group.count
-        if not on:
+        if all(kind.is_refused for kind in on):
             left_out = self._draft.skipped.copy()
-            for kind in off:
-                left_out[f"{_name(kind)}, since {self._why_off(kind).partition('.')[0]}"] += self._groups[kind].count
+            for kind in (*on, *off):
+                why = (self._why_off(kind) or "it was always refused").partition(".")[0]
+                left_out[f"{_name(kind)}, since {why}"] += self._groups[kind].count
             advice = "Use a log that has more of the service's traffic, or a recording with bodies (HAR, GoReplay)."
-            raise refusal(self._path, f"none of its requests can be sent as it is.{reasons(left_out)} {advice}")
+            raise refusal(self._path, f"none of its requests makes a test.{reasons(left_out)} {advice}")
         return on, off
 
     def _why_off(self, kind: Kind) -> str | None:
@@ -99,7 +100,7 @@ class _Drafter:
 
     def _add(self, kind: Kind, weight: int, comment: str) -> None:
         group, twin = self._groups[kind], self._groups.get(kind.twin)
-        name = _name(kind) + (f" ({', '.join(map(str, sorted(group.statuses)[:5]))})" if kind.is_refused else "")
+        name = _name(kind) + (f" {'/'.join(map(str, sorted(group.statuses)[:5]))}" if kind.is_refused else "")
         name = unused(name, self._journeys, " ")
         words = identifier(re.sub(r"\{\w+\}", "", scrubbed(kind.template)), "home")
         source = unused(f"{kind.method.lower()}_{words}{'_refused' * kind.is_refused}", self._data)
