@@ -8,7 +8,7 @@ INSTALL := -m pip install --quiet --disable-pip-version-check --constraint const
 demo: .venv/.installed
 	$(BIN)/loadproof demo
 
-test: .venv/.installed-dev
+test: .venv/.installed-dev .venv/httpbin/.installed
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: .venv/.installed-dev
@@ -54,4 +54,10 @@ $(BIN)/python:
 .venv/locust/.installed: | $(BIN)/python
 	$(PYTHON) -m venv .venv/locust
 	.venv/locust/bin/python -m pip install --quiet --disable-pip-version-check locust==2.48.0
+	@touch $@
+
+# httpbin pins a greenlet that Playwright cannot use, so it gets one too.
+.venv/httpbin/.installed: | $(BIN)/python
+	$(PYTHON) -m venv .venv/httpbin
+	.venv/httpbin/bin/python -m pip install --quiet --disable-pip-version-check httpbin==0.10.4 flasgger==0.9.7.1 gunicorn
 	@touch $@

@@ -31,6 +31,11 @@ def need(program):
     return shutil.which(program) or unavailable(f"{program} is not installed")
 
 
+def python_with_httpbin():
+    python = ROOT / ".venv/httpbin/bin/python"
+    return str(python) if python.exists() else unavailable("httpbin is not installed; make test installs it")
+
+
 def in_a_namespace(setup):
     """The words that run a command in a new network namespace, which has only loopback."""
     script = f'{need("ip")} link set lo up && {setup} && exec "$@"'

@@ -42,8 +42,11 @@ def test_a_plan_in_the_docs_has_no_problems_and_fits_the_schema(text, tmp_path, 
     (tmp_path / "customers.csv").write_text("email,password\na,b\n")
     (tmp_path / "nginx.conf").write_text("listen {{services.nginx.port}};")
     (tmp_path / "photo.png").write_text("x")
+    (tmp_path / "journeys.py").write_text(blocks("python", (ROOT / "docs/python-journeys.md").read_text())[0])
+    (tmp_path / "access.log").write_text('127.0.0.1 - - [01/Mar/2026:10:00:00 +0000] "GET / HTTP/1.1" 200 5\n')
     trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
-    root = merged(parse_value(REST_OF_A_PLAN, "rest")[0], parse_value(text, "docs")[0])
+    rest = REST_OF_A_PLAN + "services: {app: {run: app}}" * ("service: app" in text and "services:" not in text)
+    root = merged(parse_value(rest, "rest")[0], parse_value(text, "docs")[0])
     assert check(Document(root, "docs", tmp_path), (), Changes()).runs[0].plan.load
     jsonschema.validate(YAML(typ="safe", pure=True).load(text), SCHEMA)
 
@@ -54,9 +57,18 @@ def test_the_readmes_plan_passes(loadproof):
 
 def test_the_python_example_runs(loadproof):
     loadproof.write(blocks("yaml", PAGES[0].read_text())[0])
-    [example] = blocks("python")
+    example = blocks("python", (ROOT / "docs/python.md").read_text())[0]
     output = subprocess.check_output([sys.executable, "-c", example], cwd=loadproof.folder, env=loadproof.env)
     assert output.startswith(b"PASS ")
+
+
+def test_the_plan_for_people_from_k6_runs_with_steps_and_with_python(loadproof, server):
+    page = (ROOT / "docs/from-k6-and-locust.md").read_text()
+    (loadproof.folder / "journeys.py").write_text(blocks("python", page)[0])
+    short = ("--set", f"target={server.url}", "--set", "load.duration=1s", "--set", "require=null")
+    for journey in ("{}", "{steps: null, python: 'journeys.py:browse'}"):
+        ran = loadproof.run(blocks("yaml", page)[0], *short, "--set", f"journeys.browse={journey}").ended(0)
+        assert ran.part(step="order")["good"] == 200
 
 
 def test_the_schema_file_is_current():

@@ -1,6 +1,8 @@
 """Start a service, load it, and get a verdict that is never green without evidence.
 
 The exports are resolved on first use, because every worker process imports this module too.
+
+PYTEST_DONT_REWRITE: or pytest warns when this package was imported before it.
 """
 
 from importlib import import_module
@@ -30,3 +32,7 @@ def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'loadproof' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

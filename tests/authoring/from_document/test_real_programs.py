@@ -6,8 +6,10 @@ import socket
 import subprocess
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
-from tests.running import ROOT, need, wait_for
+from tests.authoring.from_recording.browsing import gunicorn
+from tests.running import need, python_with_httpbin, wait_for
 
 # A shorter load than the plan's own, whose seed still draws every journey.
 SHORT = ["--seed", "1", "--set", "load={warmup: 1s, duration: 6s}"]
@@ -41,9 +43,8 @@ def import_and_run(loadproof, port, document):
 
 
 def test_httpbin(loadproof):
-    command = [need("waitress-serve"), "--listen=127.0.0.1:{port}", "httpbin_app:app"]
-    with serving(command, ROOT / "tests/programs") as port:
-        good = import_and_run(loadproof, port, "/spec.json")
+    with gunicorn("httpbin:app", loadproof.folder / "server", python=python_with_httpbin()) as url:
+        good = import_and_run(loadproof, urlsplit(url).port, "/spec.json")
     assert len(good) > 30 and {"POST /post", "GET /redirect/1", "GET /image"} <= good
     assert not [name for name in good if "redirect-to" in name or "DELETE" in name]
     assert "httpbin.org" not in (loadproof.folder / "loadproof.yaml").read_text()

@@ -22,13 +22,13 @@ QUIET = [
 
 
 @contextmanager
-def gunicorn(application, folder, env=None):
+def gunicorn(application, folder, env=None, python=sys.executable):
     """The socket listens before the server starts, so the first request simply waits."""
     folder.mkdir(exist_ok=True)
     env = (env or os.environ) | {"XDG_RUNTIME_DIR": str(folder)}
     with socket.create_server(("127.0.0.1", 0)) as listener:
         words = ["-b", f"fd://{listener.fileno()}", "--threads", "4", "--log-level", "critical", application]
-        command = [sys.executable, "-m", "gunicorn", *words]
+        command = [python, "-m", "gunicorn", *words]
         with subprocess.Popen(command, cwd=folder, env=env, pass_fds=[listener.fileno()]) as process:
             try:
                 yield f"http://127.0.0.1:{listener.getsockname()[1]}"

@@ -1,14 +1,13 @@
 """From a recording to a passing run, through the command line, with no edit but credentials."""
 
 import json
-import os
 import sqlite3
 from contextlib import closing
 from urllib.request import urlopen
 
 from tests.authoring.from_recording.browsing import django_admin, edit_a_user, gunicorn, recording
 from tests.authoring.from_recording.test_postman import item, keyed
-from tests.running import ROOT
+from tests.running import python_with_httpbin
 
 KINTO = """
 import kinto
@@ -71,9 +70,7 @@ curl -X PUT "https://api.shop.test/anything/$ID" \
   --json '{"note": "{{braces}}"}'
 curl -F title=Me -F photo=@me.png https://api.shop.test/post
 """)
-    with gunicorn(
-        "httpbin_app:app", tmp_path / "server", os.environ | {"PYTHONPATH": str(ROOT / "tests/programs")}
-    ) as url:
+    with gunicorn("httpbin:app", tmp_path / "server", python=python_with_httpbin()) as url:
         credentials = {"BASIC_USER": "ann", "BASIC_PASSWORD": "another-word", "TOKEN": "other-token"}
         ran = init_and_run(loadproof, "commands.sh", url, 1, **credentials).ended(0)
     assert ran.metrics["good"] == 20
