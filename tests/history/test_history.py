@@ -30,6 +30,16 @@ def test_a_finding_is_new_then_known_then_gone_and_can_come_back(store):
     assert read_history(store, None).findings[0].note == "it is back, after it was gone in 0004-shop"
 
 
+def test_a_rare_step_that_was_drawn_a_little_less_often_does_not_keep_a_finding(store):
+    def mixed(ms, rare):
+        return history([*evenly([5] * 200), *evenly([ms] * rare, step=1)], steps=("a", "b"))
+
+    store_run(store, mixed(90, 52))
+    assert statuses(store)["long-tail"] == "new"
+    store_run(store, mixed(5, 40))
+    assert statuses(store)["long-tail"] == "gone"
+
+
 @pytest.mark.parametrize(
     ("evidence", "more", "why"),
     [

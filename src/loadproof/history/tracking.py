@@ -1,5 +1,6 @@
 """Findings from run to run. A finding that is missing is not yet gone: the later run may not have looked."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -11,6 +12,7 @@ from loadproof.history.shelf import Trial, is_trusted
 Status = Literal["new", "known", "gone"]
 
 _ENOUGH_LOAD = 0.8  # Of that which showed the finding.
+_LEAST_BY_CHANCE = 0.6
 _FEWEST_REQUESTS = 100  # No tail shows in fewer.
 _PARTS = ("step", "service", "fault", "database", "deciding")
 # A figure that tells that a run looked for each of these kinds. The others need only the load.
@@ -82,6 +84,9 @@ def _blind_spots(later: Result, finding: Finding, earlier: Result) -> Iterator[s
             yield f"it was not decided by {part[1]}" if part[0] == "deciding" else f"it had no {part[0]} {part[1]}"
         elif part[0] == "step" and _is_lighter(after[part], before[part]):
             yield f"it gave {part[1]} less load, or fewer good replies"
+    tail = after.get(named[0], {}) if named else later.metrics
+    if finding.kind == "long-tail" and (tail.get("good") or 0) < _FEWEST_REQUESTS:
+        yield "it had less load than a tail needs to show"
 
 
 def _parts(result: Result) -> dict[tuple[str, str], Figures]:
@@ -91,5 +96,7 @@ def _parts(result: Result) -> dict[tuple[str, str], Figures]:
 
 def _is_lighter(later: Figures, earlier: Figures) -> bool:
     good, rate = earlier.get("good") or 0, earlier.get("throughput") or 0
-    fewest = max(_ENOUGH_LOAD * good, min(good, _FEWEST_REQUESTS))
-    return (later.get("good") or 0) < fewest or (later.get("throughput") or 0) < _ENOUGH_LOAD * rate
+    # Journeys are drawn at random, so a rare step's count differs between two runs of one plan.
+    by_chance = max(1 - 3 * math.sqrt(2 / good), _LEAST_BY_CHANCE) if good else 1
+    share = min(_ENOUGH_LOAD, by_chance)
+    return (later.get("good") or 0) < share * good or (later.get("throughput") or 0) < share * rate
