@@ -35,6 +35,9 @@ def blocks(language, text=DOCS):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
 
 
+TUTORIAL = blocks("yaml", (ROOT / "docs/tutorial.md").read_text())
+
+
 @pytest.mark.parametrize("text", blocks("yaml"), ids=lambda text: text.split()[0])
 def test_a_plan_in_the_docs_has_no_problems_and_fits_the_schema(text, tmp_path, monkeypatch):
     for name in re.findall(r"\{\{env\.(\w+)", text):
@@ -45,7 +48,7 @@ def test_a_plan_in_the_docs_has_no_problems_and_fits_the_schema(text, tmp_path, 
     (tmp_path / "journeys.py").write_text(blocks("python", (ROOT / "docs/python-journeys.md").read_text())[0])
     (tmp_path / "access.log").write_text('127.0.0.1 - - [01/Mar/2026:10:00:00 +0000] "GET / HTTP/1.1" 200 5\n')
     trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
-    rest = REST_OF_A_PLAN + "services: {app: {run: app}}" * ("service: app" in text and "services:" not in text)
+    rest = TUTORIAL[0] if text in TUTORIAL else REST_OF_A_PLAN
     root = merged(parse_value(rest, "rest")[0], parse_value(text, "docs")[0])
     assert check(Document(root, "docs", tmp_path), (), Changes()).runs[0].plan.load
     jsonschema.validate(YAML(typ="safe", pure=True).load(text), SCHEMA)

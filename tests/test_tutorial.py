@@ -4,9 +4,9 @@ import json
 import shutil
 
 from tests.running import ROOT
-from tests.test_docs import blocks
+from tests.test_docs import TUTORIAL
 
-PLAN, TESTS = blocks("yaml", (ROOT / "docs/tutorial.md").read_text())
+PLAN, TESTS = TUTORIAL
 SHORT = ("--seed", 1, "--set", "load.duration=3s", "--set", "load.warmup=0")
 
 

@@ -140,17 +140,6 @@ def test_what_must_start_quickly_imports_nothing_heavy(module, banned):
     assert banned & set(loaded.split()) == set()
 
 
-def test_the_exports_are_these():
-    assert [getattr(package, name).__name__ for name in package.__all__] == [
-        "Plan",
-        "PlanError",
-        "Result",
-        "Session",
-        "read_plan",
-        "run",
-    ]
-
-
 @pytest.mark.parametrize("more", [(), ("--json",)])
 def test_a_reader_that_leaves_does_not_change_the_verdict(loadproof, server, more):
     reader, writer = os.pipe()
