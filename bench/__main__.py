@@ -16,6 +16,7 @@ from typing import NamedTuple
 from bench import generators
 from bench.links import LinkBench
 from bench.measuring import measure
+from bench.replay import replay_lines
 from bench.server import Nginx, nginx
 from bench.table import Line, ratio_line
 
@@ -100,6 +101,9 @@ class Bench:
         many = self._megabytes(generators.loadproof_plan(self._folder, self._server.url, load))
         yield Line("Memory with 10,000 users", f"{many:.0f} MB", "under 400 MB", many < 400)
 
+    def replay(self) -> Iterator[Line]:
+        return replay_lines(self._server, self._core, self._folder)
+
     def start(self) -> Iterator[Line]:
         commands = ([generators.LOADPROOF, "--help"], [sys.executable, "-c", "pass"])
         rounds = [[measure(command, self._core, self._folder).seconds for command in commands] for _ in range(20)]
@@ -148,6 +152,7 @@ CASES = {
     "open": Case(Bench.open, ("k6",)),
     "latency": Case(Bench.latency),
     "memory": Case(Bench.memory),
+    "replay": Case(Bench.replay),
     "start": Case(Bench.start),
     "histogram": Case(Bench.histogram),
     "links": Case(Bench.links, ("wrk", "haproxy")),

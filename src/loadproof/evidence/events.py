@@ -61,6 +61,18 @@ class PlannedFault(Struct, frozen=True):
     has_own_proof: bool = True
 
 
+class PlannedReplay(Struct, omit_defaults=True):
+    file: str
+    speed: float
+    due: int  # Requests in the measured time.
+    peak: int  # The most in one of its seconds.
+    left_out: dict[str, int] = msgspec.field(default_factory=dict)  # By reason.
+    cautions: dict[str, int] = msgspec.field(default_factory=dict)  # Requests that are sent, by what is to be said.
+    is_cut: bool = False  # The plan's duration ends before the file does.
+    asked_seconds: float | None = None  # The plan's duration, if the file ends before it.
+    unused_journeys: list[str] = msgspec.field(default_factory=list)
+
+
 class LoadPlanned(Record):
     target: str
     closed: bool  # Looping users, as opposed to arrivals at a rate.
@@ -74,6 +86,7 @@ class LoadPlanned(Record):
     label: str = ""  # In a run of several loads, which one this is.
     shape: str = ""  # The short form that its stages came from.
     metrics: list[PlannedMetric] = msgspec.field(default_factory=list)
+    replay: PlannedReplay | None = None  # Each step is then a journey, and the stages have its mean rate.
 
     @property
     def step_names(self) -> list[str]:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from loadproof.experiment.addresses import address_of, base_url
 from loadproof.experiment.confidential import environment_used, secrets_of
 from loadproof.experiment.preflight import network_settings
+from loadproof.experiment.replay import Tape
 from loadproof.experiment.shape import stages_of
 from loadproof.experiment.sources import compile_sources
 from loadproof.language.templates import Scope, render
@@ -24,7 +25,7 @@ _SESSIONS_FOR_DRAWN_LOGINS = 10
 
 
 def compile_workload(
-    plan: SharedSections, scope: Scope, origins: Mapping[str, Origin], folder: Path, seed: int
+    plan: SharedSections, scope: Scope, origins: Mapping[str, Origin], folder: Path, seed: int, tape: Tape | None = None
 ) -> spec.Workload:
     load = plan.load
     assert load is not None
@@ -33,11 +34,12 @@ def compile_workload(
     compiler = _Compiler(plan, base_url(plan, constants, origins, folder), constants, folder, load.timeout)
     login = compiler.journey("login", 0, plan.login, ()) if plan.login else None
     kept = login.draws if login else ()
+    sent = dict.fromkeys(tape.steps, Journey.model_validate({"steps": [{"get": "/"}]})) if tape else plan.journeys
     journeys = tuple(
         replace(
             compiler.journey(name, journey.weight, journey.steps, kept, load.think), program=compiler.program(journey)
         )
-        for name, journey in plan.journeys.items()
+        for name, journey in sent.items()
     )
     identities = tuple(compiler.identities())
     data = dict(compile_sources(plan, folder, scratch))
@@ -61,6 +63,7 @@ def compile_workload(
         secrets=tuple(secret.encode(errors="replace").decode() for secret in secrets_of(plan, folder)),
         network=network_settings(plan, constants, folder),
         scratch=str(scratch),
+        replay=tape.spec if tape else None,
     )
 
 

@@ -1,5 +1,6 @@
 """An experiment from start to end: a fresh rig, a load on it, and perhaps more loads on the same rig."""
 
+import tempfile
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
@@ -97,7 +98,20 @@ async def conduct(
 
     `values` are added to those that templates find under `run`.
     """
-    return await on_fresh_rig(plan, Loading(plan, abort_if, context, label), context, values, then)
+    if not plan.is_replay:
+        return await on_fresh_rig(plan, Loading(plan, abort_if, context, label), context, values, then)
+    from loadproof.experiment.replay.preparing import prepare_tape  # The readers are slow to import.
+
+    # The tape has no name, so not even a kill leaves it behind. The usual place for such files may be in memory.
+    with tempfile.TemporaryFile(dir=context.run_folder) as file:
+        try:
+            tape = await prepare_tape(plan, file, context)
+        except BlockedError as error:
+            context.emit(events.Blocked(reason=context.masker.line(str(error), 1000)))
+            return False
+        if tape is None:
+            return False
+        return await on_fresh_rig(tape.plan, Loading(tape.plan, abort_if, context, label, tape), context, values, then)
 
 
 async def on_fresh_rig(

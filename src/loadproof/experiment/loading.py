@@ -10,6 +10,7 @@ from loadproof.experiment.compiling import compile_workload
 from loadproof.experiment.context import Context, first_of
 from loadproof.experiment.injecting import Injector
 from loadproof.experiment.planning import planned_load
+from loadproof.experiment.replay import Tape
 from loadproof.judge.aborting import AbortWatch
 from loadproof.judge.baseline import BaselineWatch
 from loadproof.language.criteria import Criterion
@@ -26,10 +27,18 @@ _WORKER_PATIENCE_SECONDS = 15.0
 
 
 class Loading:
-    def __init__(self, plan: SharedSections, abort_if: Sequence[Criterion], context: Context, label: str) -> None:
+    def __init__(
+        self,
+        plan: SharedSections,
+        abort_if: Sequence[Criterion],
+        context: Context,
+        label: str,
+        tape: Tape | None = None,
+    ) -> None:
+        self._tape = tape
         self._plan = plan
         self._context = context
-        self._planned = planned = planned_load(plan, context, label)
+        self._planned = planned = planned_load(plan, context, label, tape)
         self._watch = AbortWatch(abort_if, planned)
         self._baseline = BaselineWatch(plan.healthy, planned)
         self._halt = asyncio.Event()
@@ -57,7 +66,7 @@ class Loading:
 
     async def run(self, rig: Rig, collectors: Sequence[Collector]) -> None:
         context = self._context
-        workload = compile_workload(self._plan, rig.scope, rig.origins, context.plan_folder, context.seed)
+        workload = compile_workload(self._plan, rig.scope, rig.origins, context.plan_folder, context.seed, self._tape)
         try:
             await self._load(workload, rig, collectors)
             for collector in collectors:

@@ -38,7 +38,15 @@ def preflight(plan: SharedSections, folder: Path, guarded: bool) -> Iterator[Fla
     yield from _check_data(plan, folder)
     yield from _check_files(plan, folder)
     yield from check_programs(plan, folder)
+    yield from _check_replay(plan, folder)
     yield from _check_tls(plan, scope, folder)
+
+
+def _check_replay(plan: SharedSections, folder: Path) -> Iterator[Flaw]:
+    if plan.is_replay:
+        from loadproof.experiment.replay.checks import check_replay  # The readers are slow to import.
+
+        yield from check_replay(plan, folder)
 
 
 def _scope_of(plan: SharedSections) -> Scope:

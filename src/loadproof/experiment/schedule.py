@@ -52,10 +52,13 @@ def timeline_lines(plan: SharedSections, folder: Path, masker: Masker) -> Iterat
             what = " on ".join(filter(None, (fault.type, whom))) + f", with {settings}" * bool(settings)
             moments.append((fault.at + planned.duration * number / len(planned.levels), f"{planned.name}: {what}"))
         (endings if planned.duration else moments).append((fault.end, f"{planned.name}: {_undoing(fault)}"))
-    moments.append((plan.load.seconds, "the load ends, and health must be back"))
+    if not plan.is_replay:
+        moments.append((plan.load.seconds, "the load ends, and health must be back"))
     yield "Timeline, from the end of the warm-up:"
     for clock, text in sorted([*endings, *moments], key=lambda moment: moment[0]):
         yield f"{show_seconds(clock):>9}  {masker.line(text, 400)}"
+    if plan.is_replay:
+        yield f"{'then':>9}  the replay ends, and health must be back"
 
 
 def _target(fault: Fault) -> str:

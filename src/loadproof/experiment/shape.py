@@ -65,10 +65,15 @@ def worker_count(plan: SharedSections, stages: Sequence[Stage], asked: int | Non
     pause = sum(each.weight * sum(sum(step.think or ()) / 2 for step in each.steps) for each in journeys) / weights
     pause += sum(plan.load.think or ()) / 2
     if not plan.load.is_closed:
-        needed = peak * requests / _REQUESTS_A_WORKER
-    else:
-        paced = max(peak * requests / pause / _REQUESTS_A_WORKER, peak / _USERS_A_WORKER) if pause else math.inf
-        needed = min(paced, peak / _EAGER_USERS_A_WORKER)
+        return workers_for_rate(plan, peak * requests, asked, cores)
+    paced = max(peak * requests / pause / _REQUESTS_A_WORKER, peak / _USERS_A_WORKER) if pause else math.inf
+    return min(asked or _within_room(plan, min(paced, peak / _EAGER_USERS_A_WORKER), cores), math.ceil(peak))
+
+
+def workers_for_rate(plan: SharedSections, requests_a_second: float, asked: int | None, cores: int) -> int:
+    return asked or _within_room(plan, requests_a_second / _REQUESTS_A_WORKER, cores)
+
+
+def _within_room(plan: SharedSections, needed: float, cores: int) -> int:
     room = cores - 1 if plan.allow and not plan.services else cores // 2
-    workers = asked or max(1, min(math.ceil(needed), room))
-    return min(workers, math.ceil(peak)) if plan.load.is_closed else workers
+    return max(1, min(math.ceil(needed), room))

@@ -48,9 +48,9 @@ class Coverage:
             case events.LoadPlanned():
                 self._planned, self._is_warming = event, False
                 self.processes = dict.fromkeys(event.processes) | self.processes
-                self.surge = max(self.surge, _surge(event.stages))
+                self.surge = max(self.surge, surge_of(event.stages))
                 if event.faults:
-                    self.baseline_seconds = _baseline_before(min(fault.at for fault in event.faults), event.stages)
+                    self.baseline_seconds = baseline_before(min(fault.at for fault in event.faults), event.stages)
             case events.Tick() if self._planned:
                 self._take_tick(event, self._planned)
             case Limited():
@@ -81,12 +81,12 @@ class Coverage:
             self.declared_rows[name] = count.min_rows or 0
 
 
-def _surge(stages: Sequence[Stage]) -> float:
+def surge_of(stages: Sequence[Stage]) -> float:
     normal = max((stage.last for stage in stages if stage.phase in _CALM), default=0)
     peaks = (stage.last for stage in stages if stage.phase == "overload" and round(stage.end - stage.start, 6) >= 1)
     return max(peaks, default=0) / normal if normal else 0.0
 
 
-def _baseline_before(clock: float, stages: Sequence[Stage]) -> float:
+def baseline_before(clock: float, stages: Sequence[Stage]) -> float:
     loaded = (stage for stage in stages if stage.phase == "baseline" and (stage.first or stage.last))
     return round(sum(max(0.0, min(stage.end, clock) - stage.start) for stage in loaded), 6)

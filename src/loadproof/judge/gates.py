@@ -55,13 +55,16 @@ def _load_delivered(tally: Tally) -> Gate:
         return Gate(name, "fail", f"worker {tally.lost[0].worker + 1} was lost: {tally.lost[0].reason}")
     if tally.zero is None:
         return Gate(name, "fail", "no load was sent")
+    replay = tally.planned.replay
+    sent_of_due = f"{tally.journeys:,} of the {counted(replay.due, 'request')} due were sent" if replay else ""
     if tally.unsent:
         causes = "; ".join(
             f"{cause} ({counted(count, 'time')})" for (_, cause), count in tally.hindrances.most_common(3)
         )
         if all(kind == "raised" for kind, _ in tally.hindrances) and not all(each.name for each in tally.planned.steps):
             return Gate(name, "fail", causes)
-        return Gate(name, "fail", f"{counted(tally.unsent, 'journey')} unsent, {tally.journeys:,} started: {causes}")
+        counts = sent_of_due or f"{counted(tally.unsent, 'journey')} unsent, {tally.journeys:,} started"
+        return Gate(name, "fail", f"{counts}: {causes}")
     if not tally.ran_in_full:
         if tally.faults.checked and not tally.faults.checked.holds:
             return Gate(name, "fail", "the load was stopped after the baseline")
@@ -70,7 +73,9 @@ def _load_delivered(tally: Tally) -> Gate:
         if tally.stopped and tally.stopped.clock >= tally.duration:
             return Gate(name, "fail", "the load was stopped while its last replies were awaited")
         ran = f"{show_seconds(round(tally.elapsed, 1))} of {show_seconds(tally.duration)}"
-        return Gate(name, "fail", f"the load's record ends after {ran}")
+        return Gate(name, "fail", f"the load's record ends after {ran}" + f"; {sent_of_due}" * bool(replay))
+    if replay:
+        return Gate(name, "pass" if tally.journeys == replay.due > 0 else "fail", sent_of_due)
     if not tally.journeys:
         return Gate(name, "fail", "no journey began in the measured time. Run for longer")
     if tally.planned.closed:

@@ -108,6 +108,11 @@ def parse_criterion(text: str, metrics: Mapping[str, Metric]) -> Criterion:
     )
 
 
+def steps_named(text: str) -> list[str]:
+    """By the filters of a criterion, whichever its metric."""
+    return ["".join(values) for name, *values in _FILTER.findall(text.rpartition(")")[0]) if name == "step"]
+
+
 def _custom_metric(name: str, limit: str) -> Metric:
     summary = custom_parts(name)[1]
     if summary and not re.fullmatch(SUMMARY, summary):

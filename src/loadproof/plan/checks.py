@@ -31,6 +31,9 @@ def check_sections(plan: SharedSections, needs_shape: bool) -> Iterator[Flaw]:
         yield from _check_shared(("identities", name), identity.headers, identity.auth)
     if plan.load and needs_shape:
         yield from _check_load(plan.load, has_login=bool(plan.login))
+    elif plan.load and plan.load.replay is not None:
+        message = "this mode chooses its own load, and needs journeys. Remove this, or put each under tests."
+        yield Flaw(("load", "replay"), message)
     if plan.http.tls.key and not plan.http.tls.cert:
         yield Flaw(("http", "tls"), "a key needs its certificate. Add cert.")
     for index, entry in enumerate(plan.allow):
@@ -146,7 +149,12 @@ def _check_step(keys: Keys, step: Step) -> Iterator[Flaw]:
 
 def _check_load(load: Load, has_login: bool) -> Iterator[Flaw]:
     keys = ("load",)
-    yield from _one_of(keys, load, ("rate", "users", "stages"))
+    yield from _one_of(keys, load, ("rate", "users", "stages", "replay"))
+    if load.replay is not None:
+        yield from _check_replay(load, has_login)
+        return
+    for name in (name for name in ("speed", "include") if getattr(load, name)):
+        yield Flaw((*keys, name), "this belongs to a replay, and the load has none. Remove it.", keys)
     yield from _one_of(keys, load, ("stages", "spike", "stress", "soak"), optional=True)
     if load.stages is None:
         yield from _check_surge(load)
@@ -174,6 +182,13 @@ def _check_load(load: Load, has_login: bool) -> Iterator[Flaw]:
         yield Flaw((*keys, "think"), "a rate has no pause between journeys. Use users, or a think step.")
     elif load.sessions and not has_login:
         yield Flaw((*keys, "sessions"), "there is no login to make sessions. Add one, or remove this.")
+
+
+def _check_replay(load: Load, has_login: bool) -> Iterator[Flaw]:
+    for name in (name for name in ("arrivals", "think", "spike", "stress", "soak") if getattr(load, name)):
+        yield Flaw(("load", name), "a replay takes its timing from its file. Remove this, and use speed or duration.")
+    if load.sessions and not has_login:
+        yield Flaw(("load", "sessions"), "there is no login to make sessions. Add one, or remove this.")
 
 
 def _check_surge(load: Load) -> Iterator[Flaw]:

@@ -10,6 +10,8 @@ from loadproof.language.units import parse_rate
 from loadproof.plan.fields import (
     MAX_USERS,
     AlsoWrittenAs,
+    Many,
+    OsText,
     Rate,
     Seconds,
     Section,
@@ -83,11 +85,16 @@ class LoadStage(Section):
 
 
 class Load(Section):
-    """How much traffic, for how long: one of rate, users and stages."""
+    """How much traffic, for how long: one of rate, users, stages and replay."""
 
     rate: SomeRate | None = Field(None, description="Journeys started a second, whatever the service does.")
     users: int | None = Field(None, ge=1, le=MAX_USERS, description="Users that each run journeys in a loop.")
     stages: tuple[LoadStage, ...] | None = None
+    replay: OsText | None = Field(None, description="An access log, GoReplay file or HAR, sent with its own timing.")
+    speed: float | None = Field(None, ge=0.001, le=1e6, description="How many times as fast as recorded; 1 by default.")
+    include: Many[Literal["writes", "destructive", "assets", "monitoring"]] = Field(
+        (), description="What a replay would otherwise leave out."
+    )
     duration: SomeSeconds | None = None
     soak: SomeSeconds | None = Field(None, description="A long duration, over which leaks are judged.")
     spike: Annotated[Spike, short_for("to"), _AS_LEVEL] | None = None
@@ -105,7 +112,7 @@ class Load(Section):
 
     @property
     def seconds(self) -> float:
-        """The measured time."""
+        """The measured time. For a replay it is only a limit, or 0, until the file has been read."""
         return sum(stage.duration for stage in self.stages) if self.stages else self.duration or self.soak or 0.0
 
     @property

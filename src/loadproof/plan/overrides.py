@@ -10,6 +10,12 @@ from loadproof.plan.tree import Items, Keys, Map, Place, planted
 
 _SHAPES = ("rate", "users", "stages", "replay")  # One of these replaces the others.
 _FORMS = ("stages", "spike", "stress", "soak")  # And so does one of these.
+_UNFIT = {  # The keys that go when a shape comes.
+    "rate": ("think", "speed", "include"),
+    "users": ("arrivals", "sessions", "speed", "include"),
+    "stages": ("duration", "speed", "include"),
+    "replay": ("think", "arrivals", *_FORMS),
+}
 _KEY = re.compile(r"\[([0-9]{1,6})\]|\.?(?:\"([^\"]+)\"|([^.\[\]\"]+))")
 _SET = Place("--set")
 
@@ -62,7 +68,7 @@ def _drop_replaced_shape(load: Map, chosen: list[str]) -> None:
     if not chosen:
         return
     replaced = [key for key in _SHAPES if key not in chosen]
-    replaced += {"stages": ["duration"], "rate": ["think"], "users": ["arrivals", "sessions"]}.get(chosen[0], [])
+    replaced += _UNFIT[chosen[0]]
     for key in replaced:
         load.pop(key, None)
 

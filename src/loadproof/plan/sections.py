@@ -159,6 +159,11 @@ class SharedSections(Section):
         return any(journey.python and journey.weight for journey in self.journeys.values())
 
     @property
+    def is_replay(self) -> bool:
+        """Whether its requests come from a file, in place of any journeys."""
+        return self.load is not None and self.load.replay is not None
+
+    @property
     def required(self) -> tuple[str, ...]:
         return (*self.require, *self.provisional)
 

@@ -10,7 +10,7 @@ from time import monotonic
 
 from loadproof.traffic.checks import Values
 from loadproof.traffic.recorder import Recorder
-from loadproof.traffic.schedule import arrivals, peak_users, shifts
+from loadproof.traffic.schedule import Picks, Times, arrivals, peak_users, shifts
 from loadproof.traffic.steps import Step, pause_seconds
 from loadproof.traffic.users import Crew, User
 from loadproof.traffic.visitor import ENDED, EXHAUSTED, Visitor
@@ -68,10 +68,7 @@ class OpenLoad(Load):
 
     def start(self, worker: int, workers: int) -> None:
         workload = self.crew.workload
-        weights = [journey.weight for journey in workload.journeys]
-        self._blocks = arrivals(
-            workload.stages, weights, poisson=workload.poisson, seed=workload.seed, worker=worker, workers=workers
-        )
+        self._blocks = self._arrivals(worker, workers)
         self._block: Iterator[tuple[float, int]] = iter(())
         self._idle: list[Visitor] = []
         self._turn = worker
@@ -89,6 +86,13 @@ class OpenLoad(Load):
     def release(self, visitor: Visitor, now: float, how: int) -> None:
         self.busy -= 1
         self._idle.append(visitor)
+
+    def _arrivals(self, worker: int, workers: int) -> Iterator[tuple[Times, Picks]]:
+        workload = self.crew.workload
+        weights = [journey.weight for journey in workload.journeys]
+        return arrivals(
+            workload.stages, weights, poisson=workload.poisson, seed=workload.seed, worker=worker, workers=workers
+        )
 
     def _schedule_next(self) -> None:
         self._pending = pending = next(self._block, None)

@@ -62,6 +62,7 @@ class Pool:
                 stdout=pipe,
                 stderr=pipe,
                 limit=_LONGEST_LINE,
+                pass_fds=[assignment.workload.replay.descriptor] if assignment.workload.replay else [],
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # numpy would start a thread for each core.
                 start_new_session=True,  # Ctrl-C goes to the runner alone, which then drains them.
             )

@@ -22,6 +22,7 @@ from loadproof.evidence.events import LoginFailed
 from loadproof.traffic.loads import LATE_GRACE_SECONDS, ClosedLoad, Load, OpenLoad, user_numbers
 from loadproof.traffic.messages import Assignment, Glimpse, Go, Learned, Mark, Order, Peek, Ready, Report, Stop
 from loadproof.traffic.recorder import Recorder, rehearse
+from loadproof.traffic.replay import Player, ReplayLoad
 from loadproof.traffic.teardown import Ledger, Teardown
 from loadproof.traffic.users import Crew, User
 
@@ -79,13 +80,19 @@ class Worker:
         if workload.login and (problem := await _log_in(users)):
             self._report(LoginFailed(reason=problem))
             return
+        player = Player(self._crew) if workload.replay else None
         rehearse(workload)
         gc.freeze()
         gc.set_threshold(50_000, 20, 100)  # Requests make few cycles, and a full collection is a pause.
         self._report(Ready())
         zero = await self._go
         recorder = Recorder(workload, worker, zero, self._marks)
-        self._load = load = (ClosedLoad if workload.closed else OpenLoad)(self._crew, users, recorder, zero)
+        load: Load
+        if player:
+            load = ReplayLoad(player, users, recorder, zero)
+        else:
+            load = (ClosedLoad if workload.closed else OpenLoad)(self._crew, users, recorder, zero)
+        self._load = load
         if workload.remembered:
             load.remember = Ledger(workload, worker).remember
         if self._stage:

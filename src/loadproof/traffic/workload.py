@@ -136,6 +136,22 @@ class IdentitySpec(Struct, frozen=True):
     headers: tuple[Header, ...] = ()
 
 
+class ReplayKind(Struct, frozen=True):
+    """Replayed requests that are sent and judged alike."""
+
+    step: int
+    method: str
+    status: int  # It is good, beside those below 400.
+    follows: bool  # Whether redirects are followed.
+
+
+class ReplaySpec(Struct, frozen=True):
+    """Each journey of its workload is one step, whose target is the root of the plan's."""
+
+    descriptor: int  # Of the tape, which workers inherit.
+    kinds: tuple[ReplayKind, ...]
+
+
 class Workload(Struct, frozen=True, kw_only=True):
     seed: int
     stages: tuple[Stage, ...]
@@ -153,6 +169,7 @@ class Workload(Struct, frozen=True, kw_only=True):
     secrets: tuple[str, ...]
     network: Settings
     scratch: str
+    replay: ReplaySpec | None = None
 
     @property
     def step_count(self) -> int:

@@ -1,10 +1,5 @@
 """Requests that the YAML does not show draw no remark, and are said to be unreviewed."""
 
-from loadproof.authoring.review.forecasts import Whole, forecasts
-from loadproof.authoring.review.reviewing import _OF_EACH_TEST, _unseen
-from loadproof.authoring.review.subject import Subject
-from loadproof.runner.reading import read_plan
-
 
 def test_a_python_journey_is_not_imported_and_draws_no_remark(reviewed, tmp_path):
     marker = tmp_path / "imported"
@@ -18,10 +13,11 @@ def test_a_python_journey_is_not_imported_and_draws_no_remark(reviewed, tmp_path
     assert ("coded" in journeys, "step=pay" in samples, "GET /cart" in operations) == (True, True, True)
 
 
-def test_a_plan_without_journeys(plan_with, tmp_path):
-    plan = read_plan(plan_with("require: [p99.99 < 1s]"))
-    load = plan.load.model_copy(update={"rate": None, "duration": None})
-    subject = Subject(plan.model_copy(update={"journeys": {}, "load": load}), tmp_path)
-    assert [each for rule in _OF_EACH_TEST for each in rule(subject)] == []
-    assert "replayed traffic" in next(_unseen([subject]))
-    assert not forecasts(Whole([subject], ()), {})[0].possible
+def test_a_replay_draws_no_remark_on_the_journeys_that_it_replaces(reviewed, tmp_path):
+    (tmp_path / "access.log").write_text('::1 - - [25/Dec/2025:10:00:30 +0000] "GET /orders/1 HTTP/1.1" 200 2\n' * 99)
+    changes = "load: {replay: access.log, warmup: 0.1s}\nrequire: [p99.99 < 1s]"
+    for journeys in ("journeys: null", "journeys: {hot: {steps: [{get: /orders/1}]}}"):
+        review = reviewed(changes, journeys)
+        assert (review.verdict, review.remarks) == ("AUTHORED", [])
+        assert "replayed traffic" in review.not_reviewed[0]
+        assert not review.gates[0].possible

@@ -19,7 +19,7 @@ from loadproof.judge.acceptance import (
     USERS,
     WARMUP_SECONDS,
 )
-from loadproof.judge.coverage import _baseline_before, _surge
+from loadproof.judge.coverage import baseline_before, surge_of
 from loadproof.language.units import show, show_seconds
 from loadproof.modes.capacity.recording import planned_search
 
@@ -119,7 +119,7 @@ def _thousand_users(whole: Whole) -> Answer:
 
 
 def _overload_recovery(whole: Whole) -> Answer:
-    surges = [(_surge(run.stages), run.plan.name) for run in whole.loads if _calms_down(run)]
+    surges = [(surge_of(run.stages), run.plan.name) for run in whole.loads if _calms_down(run)]
     surge, name = max(surges, default=(0.0, ""))
     if surge <= 1:
         return False, "no test has an overload and then normal load. Add one with load.spike or load.stress"
@@ -144,7 +144,7 @@ def _long_baseline(whole: Whole) -> Answer:
 
 def _baseline_seconds(run: Subject) -> float:
     first = min(fault.at for fault in run.plan.active_faults.values())
-    return first if run.is_replay else _baseline_before(first, run.stages)
+    return first if run.is_replay else baseline_before(first, run.stages)
 
 
 def _criteria_settled(whole: Whole) -> Answer:

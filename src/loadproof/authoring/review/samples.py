@@ -14,7 +14,7 @@ from loadproof.language.criteria import Criterion, quantile_of
 from loadproof.language.text import counted
 from loadproof.modes.capacity.metrics import COLD
 from loadproof.modes.capacity.recording import planned_search
-from loadproof.modes.capacity.search import _LONGEST_STEP_SECONDS
+from loadproof.modes.capacity.search import LONGEST_STEP_SECONDS
 
 Window = tuple[float, float]
 
@@ -88,7 +88,7 @@ def _per_journey(subject: Subject, criterion: Criterion) -> float:
 def _journeys(subject: Subject, criterion: Criterion) -> float:
     if subject.plan.capacity:
         search = planned_search(subject.plan, subject.plan.capacity)
-        level, seconds = search.most, max(_LONGEST_STEP_SECONDS, 4 * search.step_seconds)
+        level, seconds = search.most, max(LONGEST_STEP_SECONDS, 4 * search.step_seconds)
         if criterion.metric.startswith(COLD):
             level, seconds = search.demand or search.first, search.step_seconds
         volume, peak = level * seconds, level

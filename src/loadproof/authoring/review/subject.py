@@ -51,8 +51,8 @@ class Subject:
 
     @cached_property
     def journeys(self) -> dict[str, Journey]:
-        """Those that are switched on."""
-        return {name: journey for name, journey in self.plan.journeys.items() if journey.weight}
+        """Those that are switched on. A replay takes the place of all."""
+        return {name: journey for name, journey in self.plan.journeys.items() if journey.weight and not self.is_replay}
 
     @cached_property
     def shares(self) -> dict[str, float]:
@@ -75,7 +75,7 @@ class Subject:
 
     @property
     def is_replay(self) -> bool:
-        return not self.plan.journeys or bool(getattr(self.plan.load, "replay", None))
+        return self.plan.is_replay
 
     @property
     def shows_all_requests(self) -> bool:

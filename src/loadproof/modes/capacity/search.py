@@ -16,7 +16,7 @@ from loadproof.modes.capacity.trials import Reading
 
 _MOST_STEPS = 50  # Besides the repeats.
 _COARSE = 0.25  # Enough precision where the bracket ends at loadproof's own limit.
-_LONGEST_STEP_SECONDS = 60.0  # Or four times the plan's, when a step is lengthened.
+LONGEST_STEP_SECONDS = 60.0  # Or four times the plan's, when a step is lengthened.
 _REST_SAMPLES = 10
 _PATIENCE_SECONDS = {True: 10, False: 60}  # For rests, by whether a fresh rig is to be had instead.
 _SLACK_MS = 20.0
@@ -106,7 +106,7 @@ def _lengthened(planned: SearchPlanned, earlier: Sequence[Reading]) -> float:
     if not earlier or earlier[-1].outcome != "unclear":
         return 0.0
     wanted = earlier[-1].seconds_wanted or 2 * earlier[-1].seconds
-    return float(math.ceil(min(wanted, max(_LONGEST_STEP_SECONDS, 4 * planned.step_seconds))))
+    return float(math.ceil(min(wanted, max(LONGEST_STEP_SECONDS, 4 * planned.step_seconds))))
 
 
 def _is_calm(step: Reading) -> bool:

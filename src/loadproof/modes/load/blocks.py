@@ -12,6 +12,7 @@ from loadproof.language.text import counted
 from loadproof.language.units import show, show_seconds
 from loadproof.modes.load.chart import timeline_of
 from loadproof.modes.load.faults import fault_blocks
+from loadproof.modes.load.replayed import replay_level
 
 _OF_REQUESTS = {name: name for name in ("requests", "errors", "throughput", "p50", "p95", "p99", "max")}
 _OF_JOURNEYS = {name: f"journey_{name}" for name in ("p50", "p95", "p99", "max")}
@@ -30,6 +31,8 @@ def subject_of(planned: LoadPlanned) -> str:
     peak = max(stage.last for stage in stages)
     level = counted(round(peak), "user") if planned.closed else f"{show(peak, 'count')} journeys a second"
     varies = any(stage.first != peak or stage.last != peak for stage in stages)
+    if planned.replay:
+        level, varies = replay_level(planned.replay), False
     warmup = f", after {show_seconds(-planned.stages[0].start)} of warm-up" if planned.stages[0].start else ""
     faults = f", with {counted(len(planned.faults), 'fault')}" if planned.faults else ""
     return f"{'up to ' * varies}{level} against {planned.target} for {show_seconds(stages[-1].end)}{warmup}{faults}"
@@ -55,6 +58,8 @@ def blocks_of(
         marks = tuple((name, ms) for name in ("p50", "p95", "p99") if (ms := figures[name]) is not None)
         yield Distribution("Latency distribution", tuple((timings.good + timings.errored + timings.cut).items()), marks)
         steps = parts("step")
+        if tally.planned.replay:  # Some of its steps may be in the warm-up alone.
+            steps = {name: each for name, each in steps.items() if each["requests"]}
         rows = [_row(name, each, _OF_REQUESTS, _redirect_notes(name, redirects)) for name, each in steps.items()]
         rows += [_row("all", figures, _OF_REQUESTS)] * (len(steps) > 1)
         yield Table("Steps", ("step", *_OF_REQUESTS), tuple(rows))

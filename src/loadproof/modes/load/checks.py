@@ -29,7 +29,7 @@ def check(plan: SharedSections) -> Iterator[Flaw]:
 
 def check_criteria(plan: SharedSections, required: Mapping[str, Metric]) -> Iterator[Flaw]:
     """All but the shape of the load. `required` are the metrics that `require` can name in the plan's mode."""
-    if not plan.journeys:
+    if not plan.journeys and not plan.is_replay:
         yield Flaw(("journeys",), 'there are none. Add one: "journeys: {home: {steps: [{get: /}]}}".')
     parsed: list[tuple[tuple[str, int], Criterion]] = []
     for section in ("require", "provisional", "healthy", "abort_if"):
@@ -60,8 +60,11 @@ def _mistakes(criterion: Criterion, plan: SharedSections, is_abort: bool) -> Ite
         "fault": plan.fault_names,
         "database": list(plan.databases),
     }
-    if any(each.python for each in journeys):
-        del known["step"]  # Its steps are known only as it runs.
+    if plan.is_replay or any(each.python for each in journeys):
+        del known["step"]  # The steps are known only from the file, or as the journey runs.
+    if plan.is_replay and "journey" in filters:
+        del known["journey"]
+        yield 'a replay has no journeys. Name a step, as in step="GET /orders/{id}".', ()
     for kind, name in filters.items():
         if kind in known and name not in known[kind]:
             yield no_such(kind, name, known[kind]), _SECTIONS[kind]

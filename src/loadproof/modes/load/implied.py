@@ -74,6 +74,11 @@ def _every_step_works(tally: Tally) -> CriterionResult:
     text = "every step has a good request"
     steps = {index: step for index, step in enumerate(tally.planned.steps) if step.switched_on}
     counts = {index: tally.requests([index], tally.phases({})) for index in steps}
+    if tally.planned.replay:  # A file may have a rare request only while a fault is on.
+        calm = [phase for phase in tally.phases({}) if phase not in TROUBLED_PHASES]
+        excused = (index for index in counts if counts[index].count and not counts[index].latency.good.count)
+        for index in [index for index in excused if not tally.requests([index], calm).count]:
+            del steps[index]
     lacking = [index for index in steps if not counts[index].latency.good.count]
     spared = 0 if tally.ran_in_full else 1  # Requests that an early end cut off prove nothing.
     broken = [index for index in lacking if counts[index].count > spared * counts[index].endings.get("unfinished", 0)]

@@ -26,6 +26,7 @@ from loadproof.modes.load.blocks import blocks_of, subject_of
 from loadproof.modes.load.faults import fault_breakdown, fault_results, untested_by_faults
 from loadproof.modes.load.findings import findings
 from loadproof.modes.load.implied import implied_facts, implied_limits, reported
+from loadproof.modes.load.replayed import untested_by_replay
 from loadproof.modes.mode import Judgement
 
 
@@ -141,7 +142,7 @@ def _breakdown(tally: Tally) -> Iterator[Breakdown]:
 def _parts(tally: Tally, within: dict[str, str]) -> Iterator[Breakdown]:
     for name in tally.planned.step_names:
         yield Breakdown(filters := {"step": name, **within}, metrics.request_figures(tally, filters))
-    for name in tally.planned.journeys:
+    for name in () if tally.planned.replay else tally.planned.journeys:
         filters = {"journey": name, **within}
         yield Breakdown(filters, metrics.request_figures(tally, filters) | metrics.journey_figures(tally, filters))
     for name in tally.planned.processes:
@@ -174,11 +175,13 @@ def _not_tested(tally: Tally, stated: Sequence[Criterion]) -> Iterator[str]:
         yield 'Errors under overload: no criterion limits them. Add one, such as "errors(phase=overload) < 50%".'
     if planned.stages[-1].phase == "overload":
         yield "Whether the service comes back: no stage follows the overload."
-    if unchecked := [step.name for step in planned.steps if not step.checks_body and step.switched_on]:
+    if planned.replay:
+        yield from untested_by_replay(planned, planned.replay)
+    elif unchecked := [step.name for step in planned.steps if not step.checks_body and step.switched_on]:
         names = list(dict.fromkeys(unchecked))
         yield f"The content of replies to {', '.join(names[:5])}{' and others' * (len(names) > 5)}: no expect reads it."
     running = {step.journey for step in planned.steps if step.switched_on}
-    if off := [name for name in planned.journeys if name not in running]:
+    if off := [name for name in planned.journeys if name not in running and not planned.replay]:
         yield f"Journeys with no weight: {', '.join(off)}."
     if planned.closed and tally.is_saturated:
         yield "The service's limit: loadproof was at its own CPU limit, so the throughput is a lower bound."

@@ -87,6 +87,9 @@ class LeaksCollector(Collector):
         needs = [need for each in sampler.latest.values() for need in needs_of(each, load.warmup, inputs_vary(plan))]
         if not needs:
             return None
+        if plan.is_replay:
+            reason = "a log cannot be sent again with few inputs"
+            return NotReplayed(reason=reason, next='Make journeys of it with "loadproof init --from", and run those.')
         seconds = (plan.leaks or Leaks()).replay_duration or replay_seconds(needs, load.seconds)
         if isinstance(seconds, NotReplayed):
             return seconds

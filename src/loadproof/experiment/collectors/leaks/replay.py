@@ -33,10 +33,12 @@ def inputs_vary(plan: SharedSections) -> bool:
     """What a reply gave may be new each time, as a token is."""
     journeys = _running(plan).values()
     saved = {name for journey in journeys for step in journey.steps for name in step.save}
-    return plan.has_python or not _roots(plan, *journeys).isdisjoint({*plan.data, *saved})
+    return plan.has_python or plan.is_replay or not _roots(plan, *journeys).isdisjoint({*plan.data, *saved})
 
 
 def only_reads(plan: SharedSections) -> bool:
+    if plan.load and plan.is_replay:
+        return {"writes", "destructive"}.isdisjoint(plan.load.include)
     return not plan.has_python and all(_is_read(step) for journey in _running(plan).values() for step in journey.steps)
 
 
