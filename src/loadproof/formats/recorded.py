@@ -67,6 +67,10 @@ def plain_name(text: str) -> str:
     return name if name[:1].isalpha() else f"value_{name}".rstrip("_")
 
 
+def words_of(text: str) -> list[str]:
+    return plain_name(text).split("_") if len(text) < 50 else re.findall("[a-z0-9]+", text.lower())
+
+
 def environment_mark(name: str) -> str:
     return mark(f"env.{plain_name(name).upper()}")
 

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from loadproof.authoring.from_log.bodies import body_of
+from loadproof.formats.credentials import SESSION_IN_PATH
 from loadproof.formats.exchanges import Exchange
 from loadproof.formats.folding import DEEPEST, Templates, learn_templates, template_by_shape
-from loadproof.formats.triage import header, is_destructive, why_left_out
+from loadproof.formats.harm import is_harmful
+from loadproof.formats.triage import header, why_left_out
 
 Reader = Callable[[Counter[str]], Iterator[Exchange]]
 
@@ -68,8 +70,8 @@ class Census:
         self._rows = MOST_ROWS
         self._sampled_bytes = 0
         self._random = Random(0)
-        self._templates = Templates(learn_templates(_routed_paths(read(Counter()))))
-        for exchange in read(self.skipped):
+        self._templates = Templates(learn_templates(_routed_paths(_sessionless(read(Counter())))))
+        for exchange in _sessionless(read(self.skipped)):
             self.requests += 1
             if reason := self._add(exchange):
                 self.skipped[reason] += 1
@@ -84,12 +86,13 @@ class Census:
             return "WebSocket upgrades"
         if template is None and (status != 404 or path.count("/") > DEEPEST):
             return RARE
+        body = body_of(exchange)
         kind = Kind(
             exchange.method,
             template or template_by_shape(path),
             _names_in(query) if query else (),
-            body_of(exchange).shape if exchange.body else ("none",),
-            is_destructive(exchange.method, exchange.url),
+            body.shape,
+            is_harmful(exchange, body.value),
             status is not None and status >= 400 and status not in _PASSING_TROUBLE,
         )
         self._count(self.groups.get(kind) or self._new_group(kind), exchange, status)
@@ -141,6 +144,12 @@ class Census:
             self._rows = max(self._rows // 2, 1)
             for group in self.groups.values():
                 group.sample = self._random.sample(group.sample, min(self._rows, len(group.sample)))
+
+
+def _sessionless(exchanges: Iterator[Exchange]) -> Iterator[Exchange]:
+    """Java's servers add `;jsessionid=` to links, which would make each visitor's paths a route of their own."""
+    for exchange in exchanges:
+        yield exchange._replace(url=SESSION_IN_PATH.sub("", exchange.url)) if ";" in exchange.url else exchange
 
 
 def _routed_paths(exchanges: Iterator[Exchange]) -> Iterator[str]:

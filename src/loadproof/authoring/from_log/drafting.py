@@ -11,6 +11,7 @@ from loadproof.authoring.from_log.columns import Columns, identifier, scrubbed, 
 from loadproof.authoring.from_log.pace import pace_for
 from loadproof.authoring.from_log.steps import step_for
 from loadproof.formats.access_log import read_access_log
+from loadproof.formats.credentials import is_csrf
 from loadproof.formats.exchanges import Exchange
 from loadproof.formats.goreplay import read_goreplay
 from loadproof.formats.log_files import reasons, refusal
@@ -106,12 +107,15 @@ class _Drafter:
         source = unused(f"{kind.method.lower()}_{words}{'_refused' * kind.is_refused}", self._data)
         columns = Columns(source, self._draft.variables)
         step = {"name": name, **step_for(kind, self._sample(kind) or group.sample, columns)}
-        if statuses := self._statuses(kind, is_authorized="auth" in step or "{{env." in str(step)):
+        is_authorized = "auth" in step or "{{env." in str(step)
+        if statuses := self._statuses(kind, is_authorized=is_authorized):
             step["expect"] = {"status": statuses if len(statuses) > 1 else statuses[0]}
         else:
             step["redirects"] = 0  # Where one led is in the log as a request of its own.
         if twin and not kind.is_refused and 404 in statuses:
             comment = f"{comment} The log has both replies for the same URL.".strip()
+        if weight and twin and 401 in twin.statuses and not is_authorized:
+            comment = f"{comment} The log also has 401s for it, so it probably needs auth or a login.".strip()
         if rows := columns.rows():
             file = f"{identifier(self._path.name.partition('.')[0], 'log')}-data/{source}.jsonl"
             self._draft.files[file] = rows
@@ -140,7 +144,8 @@ class _Drafter:
             statuses |= twin.statuses  # What was missing then may be there now.
         elif twin and statuses and not self._sample(kind):
             statuses.add(404)
-        may_get_in = is_authorized and not twin and statuses & {401, 403}
+        # A 400 is often for what a plan does not repeat: a bad header, or bytes that were not escaped.
+        may_get_in = not twin and statuses & ({400, 401, 403} if is_authorized else {400})
         return [*sorted(statuses), *(["2xx"] if may_get_in else [])]
 
     def _shared(self) -> dict[str, Any]:
@@ -169,6 +174,10 @@ class _Drafter:
             advice.append(f"The plan has {_counted(writes, 'journey')} that will write to the target.")
         if not self._has_bodies and "auth" not in str(self._draft.sections):
             advice.append("A log does not show how users signed in. If they must, add http.auth or a login.")
+        if any(map(is_csrf, self._draft.variables)):
+            advice.append(
+                "A CSRF token belongs to one session. Give that of the cookie's session, or add a login that saves it."
+            )
         if troubled := sum(self._groups[kind].troubled for kind in on):
             advice.append(
                 f"In the log, {_counted(troubled, 'request')} of these journeys got a 5xx or a 429, or timed out. "

@@ -9,7 +9,7 @@ from urllib.parse import unquote, unquote_plus
 from loadproof.authoring.from_log.bodies import body_of, fields_of
 from loadproof.authoring.from_log.census import Kind
 from loadproof.authoring.from_log.columns import Columns, is_secret, literal, scrubbed
-from loadproof.evidence.secrets import is_credential
+from loadproof.formats.credentials import is_csrf, is_secret_name
 from loadproof.formats.exchanges import Exchange
 from loadproof.formats.folding import values_of
 
@@ -68,7 +68,8 @@ def _fields(sample: Sequence[dict[str, Any]], columns: Columns) -> dict[str, Any
     for name, first in sample[0].items():
         lists = [each if isinstance(each, list) else [each] for each in (row.get(name, "") for row in sample)]
         count = len(first) if isinstance(first, list) else 1
-        values = [columns.template(name, [each[index % len(each)] for each in lists]) for index in range(count)]
+        label = "csrf_token" if is_csrf(name) else name  # Else `_token` would share the bearer's variable.
+        values = [columns.template(label, [each[index % len(each)] for each in lists]) for index in range(count)]
         fields[literal(scrubbed(name))] = values if count > 1 else values[0]
     return fields
 
@@ -92,7 +93,7 @@ def _headers(sample: Sequence[Exchange], usual_type: str | None, columns: Column
         usual = Counter(each[name] for each in sent if name in each).most_common(1)[0][0]
         if name == "authorization" and (auth := _auth(usual, columns)):
             keys["auth"] = auth
-        elif is_credential(name):
+        elif is_secret_name(name):
             headers[spelling[name]] = columns.secret(name, f"the whole {spelling[name]} header")
         elif name == "idempotency-key":
             headers[spelling[name]] = "{{idempotency_key}}"

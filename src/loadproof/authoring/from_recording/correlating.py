@@ -13,7 +13,6 @@ from urllib.parse import unquote
 from loadproof.authoring.from_recording.offers import (
     Offer,
     field_pattern,
-    is_csrf,
     is_distinctive,
     is_like_an_id,
     kinds_in,
@@ -21,8 +20,9 @@ from loadproof.authoring.from_recording.offers import (
     names_an_id,
     offers_of,
 )
-from loadproof.authoring.from_recording.secrets import is_secret_name, is_user_name
+from loadproof.authoring.from_recording.secrets import is_user_name
 from loadproof.authoring.from_recording.steps import UUID, Names, Slot, Step, cookies_in, literally
+from loadproof.formats.credentials import is_csrf, is_secret_name
 from loadproof.formats.recorded import MARK, mark, plain_name
 
 _PAGES_SEARCHED = 5
@@ -66,11 +66,11 @@ class Correlation:
         return self._token(Slot("text", "", word[0])) or word[0]
 
     def _token(self, slot: Slot) -> str | None:
-        is_secret = is_secret_name(slot.name) or is_csrf(slot.name)
+        is_secret = is_secret_name(slot.name)
         if slot.value in self._sent:
             return None
         for giver, offer in reversed(self._offers.get(slot.value, ())):
-            is_alike = is_secret and slot.place != "path" and (is_secret_name(offer.name) or is_csrf(offer.name))
+            is_alike = is_secret and slot.place != "path" and is_secret_name(offer.name)
             is_tag = slot.name.lower() == "if-match" and offer.name.lower() == "etag"
             if is_distinctive(slot.value) or is_alike or is_tag:
                 if names_an_id(offer.name) and not is_secret:

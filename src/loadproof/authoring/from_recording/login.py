@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Mapping
 
 from loadproof.authoring.from_recording.offers import offers_of
-from loadproof.authoring.from_recording.secrets import is_password_name, is_session_cookie
+from loadproof.authoring.from_recording.secrets import is_session_cookie
 from loadproof.authoring.from_recording.sifting import address_of, redirect_of
 from loadproof.authoring.from_recording.steps import Slot, Step, cookies_in
+from loadproof.formats.credentials import is_password_name
 from loadproof.formats.recorded import mark, plain_name
 
 _ENTRY = re.compile(r"(?:^|_)(?:log_?[io]n|sign_?in|sessions?|tokens?|auth|authenticate|oauth2?)(?:_|$)")

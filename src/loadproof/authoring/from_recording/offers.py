@@ -7,7 +7,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from loadproof.authoring.from_recording.steps import UUID, Slot, Step, cookies_in, words_of
+from loadproof.authoring.from_recording.steps import UUID, Slot, Step, cookies_in
+from loadproof.formats.credentials import is_csrf
+from loadproof.formats.recorded import words_of
 from loadproof.formats.scrubbing import synthetic
 
 _MOST_JSON_VALUES = 20_000
@@ -43,10 +45,6 @@ def is_like_an_id(value: str) -> bool:
 @lru_cache(4096)
 def names_an_id(name: str) -> bool:
     return words_of(name)[-1:] != [] and words_of(name)[-1] in _ID_WORDS
-
-
-def is_csrf(name: str) -> bool:
-    return re.search(r"csrf|xsrf|authenticity|verificationtoken|nonce|^_token$", name, re.I) is not None
 
 
 def singular(word: str) -> str:

@@ -4,33 +4,18 @@ import re
 from collections import Counter
 from functools import partial
 
-from loadproof.authoring.from_recording.offers import is_csrf, is_distinctive
+from loadproof.authoring.from_recording.offers import is_distinctive
 from loadproof.authoring.from_recording.steps import Names, Slot, Step, cookies_in, literally
-from loadproof.evidence.secrets import MASK, Masker, is_credential
+from loadproof.evidence.secrets import MASK, Masker
+from loadproof.formats.credentials import FLAGS, is_csrf, is_password_name, is_secret_name, replace_named
 from loadproof.formats.recorded import MARK, mark, plain_name
 from loadproof.formats.scrubbing import synthetic_field
 
-_PASSWORD = re.compile(r"(?:^|_)(?:pass(?:word|wd|phrase|code)?|pwd?)\d?(?:_confirm\w*|_again|_repeat)?$")
-_OTHER_SECRET = re.compile(r"(?:^|_)(?:t?otp|pin|cv[vc]2?|ssn|jwt|sid|session|assertion|verifier|subscription_key)$")
 _USER = re.compile(
     r"(?:^|_)(?:user(?:_?name|_?id)?|login|log|e?_?mail(?:_address)?|name|account|identifier|client_id)$"
 )
 _SESSION_COOKIE = re.compile(r"sess|auth|token|sid$|jwt|login|logged|remember|identity|aspnetcore|^\ufdd0", re.I)
-_FLAGS = ("", "true", "false", "null", "on", "off", "yes", "no", "0", "1")
-_NAMED_IN_TEXT = re.compile(
-    r"""(?<![\w-])(?P<name>[\w-]{2,40}+)(?:\\?["']?[ ]?[:=][ ]?\\?"(?P<quoted>[^"\\]+)"""
-    r"""|["']?[ ]?[:=][ ]?'(?P<single>[^']+)|=(?P<field>[^\s&;"'<]+)|(?:[ ][^<>]{0,200})?>(?P<element>[^<>]+)(?=</))"""
-)
 _WORD = re.compile(r"[\w.~+-]{16,}")
-
-
-def is_password_name(name: str) -> bool:
-    return _PASSWORD.search(plain_name(name)) is not None
-
-
-def is_secret_name(name: str) -> bool:
-    plain = plain_name(name)
-    return is_credential(plain) or is_password_name(name) or _OTHER_SECRET.search(plain) is not None
 
 
 def is_user_name(name: str) -> bool:
@@ -111,8 +96,8 @@ class Vault:
             if is_login and is_password_name(name):
                 return self._variable("login_password", value, "the password to log in with")
             is_opaque = is_distinctive(value) and len(value) >= 16
-            is_secret = is_secret_name(name) or is_csrf(name) or (is_opaque and name in ("key", "code", "sig", "appid"))
-            if is_secret and value.lower() not in _FLAGS and (slot.place != "path" or is_opaque):
+            is_secret = is_secret_name(name) or (is_opaque and name in ("key", "code", "ticket", "appid"))
+            if is_secret and value.lower() not in FLAGS and (slot.place != "path" or is_opaque):
                 what = "the header Authorization" if slot[:2] == ("header", "token") else plain_name(name)
                 return self._variable(re.sub("(?i)^x-", "", name), value, f"the credential that is sent in {what}")
         return literally(value, self._within)
@@ -120,18 +105,14 @@ class Vault:
     def _within(self, text: str) -> str:
         """Credentials inside longer text, such as XML, GraphQL or a URL: by the name before them, or by their shape."""
 
-        def named(match: re.Match[str]) -> str:
-            group = match.lastgroup or 0
-            if not (is_secret_name(match["name"]) or is_csrf(match["name"])) or match[group].lower() in _FLAGS:
-                return match[0]
-            variable = self._variable(match["name"], match[group], f"the credential {plain_name(match['name'])}")
-            return match[0][: match.start(group) - match.start()] + variable
+        def named(name: str, value: str) -> str:
+            return self._variable(name, value, f"the credential {plain_name(name)}")
 
         def shaped(word: re.Match[str]) -> str:
             is_key = self._masker.mask(word[0]) == MASK
             return self._variable("token", word[0], "a key or token that the requests carry") if is_key else word[0]
 
-        return literally(_NAMED_IN_TEXT.sub(named, text), partial(_WORD.sub, shaped))
+        return literally(replace_named(text, named), partial(_WORD.sub, shaped))
 
     def _variable(self, name: str, value: str, meaning: str, is_user: bool = False) -> str:
         if (is_user, value) not in self._marks:

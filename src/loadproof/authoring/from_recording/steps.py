@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 from urllib.parse import quote, unquote, unquote_plus
 
 from loadproof.formats.exchanges import Reply
-from loadproof.formats.recorded import MARK, Call, Part, Upload, fit, json_in, plain_name
+from loadproof.formats.recorded import MARK, Call, Part, Upload, fit, json_in
 
 MOST_SEARCHED_BYTES = 2 * 2**20
 UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
@@ -125,10 +125,6 @@ def cookies_in(headers: Iterable[tuple[str, str]], header: str) -> Fields:
     texts = [value.split(";")[: None if header == "cookie" else 1] for name, value in headers if name.lower() == header]
     pairs = (text.partition("=") for each in texts for text in each)
     return [(name.strip(), value.strip()) for name, _, value in pairs if name.strip()]
-
-
-def words_of(text: str) -> list[str]:
-    return plain_name(text).split("_") if len(text) < 50 else re.findall("[a-z0-9]+", text.lower())
 
 
 def literally(text: str, change: Callable[[str], str]) -> str:
