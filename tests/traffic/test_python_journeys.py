@@ -1,5 +1,6 @@
 """Journeys in Python, through the command line and against a real server."""
 
+import sys
 import textwrap
 
 import pytest
@@ -14,6 +15,25 @@ from loadproof.traffic.python.composing import pattern_of
 from tests.running import ROOT, SERVICE, plan_for
 
 LOAD = {"rate": "50/s", "duration": "0.4s"}
+TOKEN_SERVER = """\
+import os, secrets
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import unquote
+tokens = set()  # Each is good for one request.
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        body = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
+        used = {each for each in tokens if each in unquote(f"{self.path} {self.headers} {body}")}
+        tokens.difference_update(used)
+        token = secrets.token_hex(8) + "+/="
+        if self.path == "/login":
+            tokens.add(token)
+        self.send_response(200 if used or self.path == "/login" else 401)
+        self.end_headers()
+        self.wfile.write(b'{"token": "%b"}' % token.encode())
+    do_POST = do_GET
+HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+"""
 
 
 def plan_with(folder, code, target="http://127.0.0.1:1", **more):
@@ -60,6 +80,42 @@ def test_requests_carry_the_plans_headers_data_login_and_cookies(loadproof, serv
     assert [secret for secret in ("made-up-secret", *state["tokens"]) if secret in stored] == []
 
 
+def test_a_token_that_the_journey_sends_is_exchanged_after_a_new_login(loadproof):
+    loadproof.write(TOKEN_SERVER, "app.py")
+    code = """
+    async def buy(s):
+        token = s.data["token"]
+        await s.get("/", name="header", headers={"Authorization": f"Bearer {token}"})
+        await s.get(f"/{token}", name="path")
+        await s.get("/", name="query", query={"token": token})
+        await s.post("/", name="form", form={"token": token})
+        await s.post("/", name="json", json={"token": s.data["token"]})
+    """
+    more = {
+        "services": {"app": {"run": [sys.executable, "app.py"]}},
+        "login": [{"post": "/login", "save": {"token": "$.token"}}],
+        "load": {"users": 1, "duration": "0.5s"},
+    }
+    ran = loadproof.run(plan_with(loadproof.folder, code, "app", **more)).ended(0)
+    assert ran.metrics["relogins"] >= ran.metrics["good"] - 1 >= 3
+
+
+def test_a_task_that_the_loads_end_cuts_short_fails_no_check(loadproof, server):
+    code = """
+    import asyncio
+    async def buy(s):
+        got = []
+        async def one():
+            got.append([await s.get("/delay?for=0.4") for _ in range(2)])
+        async with asyncio.TaskGroup() as group:
+            group.create_task(one())
+        s.check(got, "nothing came") if s.random.random() < 0.5 else got[0]
+    """
+    load = {"users": 8, "duration": "0.3s"}
+    ran = loadproof.run(plan_with(loadproof.folder, code, server.url, load=load), "--seed", 1).ended(0)
+    assert ran.metrics["requests"] == ran.metrics["good"] == 8
+
+
 def test_every_step_ends_as_one_ending(loadproof, server):
     code = """
     import asyncio, contextlib, time
@@ -72,6 +128,11 @@ def test_every_step_ends_as_one_ending(loadproof, server):
     async def slow(s): await s.get("/delay?for=3", name="slow", timeout=0.1)
     async def broken(s): await s.call("broken", int, "x")
     async def never(s): await s.poll("never", lambda: asyncio.sleep(0), every=0.02, timeout=0.1)
+    async def grouped(s):
+        async with s.step("grouped"), asyncio.TaskGroup() as group:
+            group.create_task(asyncio.to_thread(lambda: [][0]))
+    async def limited(s):
+        async with s.step("limited"), asyncio.timeout(0.01): await asyncio.sleep(9)
     async def caught(s):
         with contextlib.suppress(s.StepFailed):
             await s.get("/status?is=404", name="caught")
@@ -86,6 +147,8 @@ def test_every_step_ends_as_one_ending(loadproof, server):
         "slow": ("timed_out", "timed out after 0.1 s, waiting for the reply"),
         "broken": ("failed", "ValueError at shop.py:9"),
         "never": ("timed_out", "timed out after 0.1 s"),
+        "grouped": ("failed", "IndexError at shop.py:13"),
+        "limited": ("timed_out", "TimeoutError at shop.py:15"),
         "caught": ("bad_status", "status 404"),
     }
     slept = ran.part(step="sleep")
@@ -112,6 +175,7 @@ def test_an_exception_is_shown_once_with_its_count_and_line(loadproof, server):
         ("time.sleep(0.4)", "the code at shop.py:4 blocked"),
         ("while True: pass", "the code at shop.py:4 blocked"),
         ("async with s.step('nap'): time.sleep(0.005)", 'blocked every other user in its step "nap"'),
+        ("asyncio.create_task(asyncio.to_thread(lambda: 1 / 0))", "awaited raised ZeroDivisionError at shop.py:4"),
         ("s.record('typo', 1)", 'no metric is named "typo"'),
         ("pass\nimport no_such_module", "not loaded: ModuleNotFoundError at shop.py:5"),
     ],

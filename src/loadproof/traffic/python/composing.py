@@ -19,6 +19,7 @@ Status = int | Collection[int] | None
 _TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 is_plain_path = re.compile(r"/[A-Za-z0-9%/:?@!$&'()*+,;=\[\]~._-]*").fullmatch
 _VARYING = re.compile(r"(?<=/)(?!v[0-9]+(?:/|$))[^/]*[0-9@%][^/]*")
+FORM_TYPE = b"application/x-www-form-urlencoded"
 _BELOW_400 = frozenset(range(100, 400))
 _encode_json = msgspec.json.Encoder().encode
 
@@ -92,7 +93,7 @@ def extras_of(method: str, options: Mapping[str, Any]) -> Extras | None:
         case ["json"]:
             return Extras(headers, b"application/json", _encode_json(options["json"]))
         case ["form"]:
-            return Extras(headers, b"application/x-www-form-urlencoded", _form(options["form"]))
+            return Extras(headers, FORM_TYPE, _form(options["form"]))
         case ["body"]:
             body = options["body"]
             return Extras(headers, b"", body.encode() if isinstance(body, str) else bytes(memoryview(body)))

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from math import inf
 from time import monotonic
+from typing import cast
 
 from loadproof.evidence.traffic import Hindrance
 from loadproof.language.urls import Origin
@@ -16,6 +17,8 @@ from loadproof.traffic.folding import KINDS, pack_sample
 from loadproof.traffic.python.answers import Answer
 from loadproof.traffic.python.composing import Composer, Extras
 from loadproof.traffic.python.program import NamedStep
+from loadproof.traffic.python.renewing import extras_with_successors, target_with_successors
+from loadproof.traffic.python.values import Data
 from loadproof.traffic.replies import Trouble, sample_of
 from loadproof.traffic.steps import Step
 from loadproof.traffic.users import User
@@ -94,6 +97,18 @@ class Lane(Visitor):
         self._record_trouble(trouble, self.ended)
         self._free(self)
         return StepFailedError(trouble.ending, trouble.cause)
+
+    def _repeat(self) -> None:
+        """The journey's code is not run again, so a token that it put into the request is exchanged here."""
+        successors = cast("Data", self._values).renew(self.user.values)
+        if isinstance(self._request, bytes):
+            verb, path, rest = self._request.split(b" ", 2)
+            self._request = b" ".join((verb, target_with_successors(path.decode(), successors).encode(), rest))
+        else:
+            composer, method, origin, target, extras = self._request
+            extras = extras and extras_with_successors(extras, successors)
+            self._request = (composer, method, origin, target_with_successors(target, successors), extras)
+        super()._repeat()
 
     def _send(self, step: Step, due: float, now: float) -> None:
         """Again, after a new login."""

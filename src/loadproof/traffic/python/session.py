@@ -148,6 +148,8 @@ class Session:
     def check(self, holds: object, cause: str) -> None:
         """Unless it holds, the latest step is `wrong`, and the journey ends. An `assert` does the same."""
         if not holds:
+            if self._visitor.is_excused(self._visitor.is_in_main_task):
+                raise JourneyOver(ENDED)
             error = WrongError(cause)
             raise self._visitor.blame(error) or error
 
@@ -260,6 +262,8 @@ class Session:
             return StepFailedError("timed_out", "timed out")
         lane.stop_timing()
         visitor.settle()
+        while isinstance(error, BaseExceptionGroup):  # From a TaskGroup, whose first error cancelled the rest.
+            error = error.exceptions[0]
         if error is None:
             visitor.unsettled.append(lane)
         elif isinstance(error, StepFailedError):
@@ -268,7 +272,7 @@ class Session:
             return lane.spoil(visitor.wrong(error, b""))
         elif isinstance(error, Exception):
             cause = f"{type(error).__name__} at {visitor.program.place_of(error)}"
-            return lane.spoil(Trouble("failed", cause, str(error)))
+            return lane.spoil(Trouble("timed_out" if isinstance(error, TimeoutError) else "failed", cause, str(error)))
         else:
             is_ours = isinstance(error, JourneyOver) and error.how == ENDED
             lane.spoil(Trouble("unfinished", "still open when the run ended" if is_ours else "it was broken off"))

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from loadproof.traffic.loads import Load
 from loadproof.traffic.python.program import Program
+from loadproof.traffic.python.strays import Strays
 from loadproof.traffic.python.visitor import PythonVisitor
 from loadproof.traffic.python.watchdog import Watchdog
 from loadproof.traffic.users import Crew, User
@@ -81,24 +82,27 @@ class Stage:
         def new_visitor(load: Load, user: User) -> PythonVisitor:
             return PythonVisitor(self, load, user)
 
+        def complain(cause: str) -> None:
+            recorder.hinder("raised", cause, recorder.zero)
+
         self._load = load
         load.new_visitor = new_visitor
         for program in self.programs.values():
             program.fresh_names = recorder.fresh_names
-        self.watchdog = Watchdog(
-            list(self.programs.values()),
-            complain=lambda cause: recorder.hinder("raised", cause, recorder.zero),
-            stop=lambda: load.stop(monotonic()),
-        )
+        programs = list(self.programs.values())
+        self._strays = Strays(programs, complain)
+        self.watchdog = Watchdog(programs, complain, stop=lambda: load.stop(monotonic()))
         self.watchdog.put_off()
 
     def look_in(self) -> None:
         """On each of the worker's rounds."""
         self.watchdog.put_off()
+        self._strays.tell()
         self._load.recorder.printed += [self._crew.masker.line(line) for line in self._printed.take_lines()]
 
     def wind_up(self, now: float, in_full: bool) -> None:
         self.look_in()
+        self._strays.tell(is_last=True)
         for visitor in self._load.visitors:
             if isinstance(visitor, PythonVisitor):
                 visitor.wind_up(now, in_full)

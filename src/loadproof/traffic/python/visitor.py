@@ -8,12 +8,11 @@ from time import monotonic
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from loadproof.evidence.secrets import is_credential
-from loadproof.language.problems import no_such
 from loadproof.traffic.data import OutOfDataError
 from loadproof.traffic.folding import KINDS, pack_sample
 from loadproof.traffic.python.lanes import JourneyOver, Lane, StepFailedError
 from loadproof.traffic.python.session import Session, WrongError
+from loadproof.traffic.python.values import Data
 from loadproof.traffic.python.watchdog import StuckError
 from loadproof.traffic.replies import Trouble
 from loadproof.traffic.steps import Journey
@@ -28,33 +27,6 @@ _STRAGGLER_SECONDS = 0.005
 _HUNG_SECONDS = 0.5
 _BLOCKING_SECONDS = 0.001
 _BLOCKING_TIMES = 3
-
-
-class Data(dict[str, Any]):
-    """A journey's values. Those of the plan are fetched when they are first asked for."""
-
-    __slots__ = ("visitor",)
-    visitor: "PythonVisitor"
-
-    def __missing__(self, name: str) -> Any:
-        visitor = self.visitor
-        if draw := visitor.crew.draws.get(name):
-            self[name] = value = draw()
-            if type(value) is dict:
-                for key, item in value.items():
-                    if is_credential(key) and isinstance(item, str):
-                        visitor.learn(item)
-            return value
-        constants = visitor.user.script.constants
-        if name not in constants:
-            raise KeyError(no_such("value", name, [*self, *visitor.crew.draws, *constants]))
-        return constants[name]
-
-    def get(self, name: str, default: Any = None) -> Any:
-        try:
-            return self[name]
-        except KeyError:
-            return default
 
 
 class PythonVisitor(Visitor):
@@ -119,7 +91,7 @@ class PythonVisitor(Visitor):
             self.settle()
         is_too_late = self._steps and not self.timing and monotonic() >= self._load.last_call
         if is_too_late or session is not self._session:
-            raise JourneyOver(ENDED)
+            raise self._cut_short(session, monotonic())
         self._steps += 1
         if self._idle_lanes:
             lane = self._idle_lanes.pop()
@@ -135,6 +107,17 @@ class PythonVisitor(Visitor):
         for lane in self.unsettled:
             lane.settle()
         self.unsettled.clear()
+
+    def is_excused(self, is_main_task: bool) -> bool:
+        """Whether a check may have failed only because the load's end took a part of the journey away.
+
+        A TaskGroup, or gather with return_exceptions, goes on as if a task that was cut short had finished.
+        """
+        return bool(self._resume_at) and (is_main_task or monotonic() >= self._load.last_call)
+
+    @property
+    def is_in_main_task(self) -> bool:
+        return asyncio.current_task() is self._task
 
     def blame(self, error: AssertionError) -> StepFailedError | None:
         """Count the latest step as wrong, if it is still open to checks."""
@@ -164,8 +147,7 @@ class PythonVisitor(Visitor):
         self.settle()
         due = monotonic() - self.late + seconds
         if (due >= self._load.last_call and not self.timing) or session is not self._session:
-            self._resume_at = due
-            raise JourneyOver(ENDED)
+            raise self._cut_short(session, due)
         woken: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._load.alarms.call_at(due, partial(_wake, woken))
         self._thinking += 1
@@ -215,7 +197,9 @@ class PythonVisitor(Visitor):
                 now = monotonic()
             else:
                 now, how = monotonic(), ENDED
-                if self._steps:
+                if self._resume_at:
+                    pass  # A task of it was cut short, so this is not a whole journey's time.
+                elif self._steps:
                     began = due + self._thought
                     self._record(pack_sample(journey.series * KINDS, began, began + late, now))
                 else:
@@ -233,16 +217,19 @@ class PythonVisitor(Visitor):
                 await asyncio.sleep(0)
             load.release(self, self._resume_at or now, how)
 
-    def _ended_by(self, error: BaseException) -> int:
+    def _cut_short(self, session: Session, resume_at: float) -> JourneyOver:
+        if session is self._session:
+            self._resume_at = max(self._resume_at, resume_at)
+        return JourneyOver(ENDED)
+
+    def _ended_by(self, error: BaseException, is_main_task: bool = True) -> int:
         if isinstance(error, BaseExceptionGroup):
-            return max([self._ended_by(each) for each in error.exceptions])
+            return max([self._ended_by(each, False) for each in error.exceptions])
         if isinstance(error, JourneyOver):
             is_stale = error.how == ENDED and not self._steps and not self._resume_at
             return self._complain("used the session of an earlier journey") if is_stale else error.how
         if isinstance(error, StuckError):
             return EXHAUSTED
-        if isinstance(error, StepFailedError) or (isinstance(error, AssertionError) and self.blame(error)):
-            return ENDED
         if isinstance(error, OutOfDataError):
             self.recorder.hinder("data", str(error), max(self.due, self.recorder.zero))
             self._uncount()
@@ -251,7 +238,12 @@ class PythonVisitor(Visitor):
             self._task.uncancel()
             if monotonic() >= self._load.last_call or self._resume_at:
                 return ENDED  # The end of the load, as it comes out of asyncio.gather.
-        return self._complain(f"raised {self.program.cause_of(error)}")
+        if isinstance(error, StepFailedError) or self.is_excused(is_main_task):
+            return ENDED
+        if isinstance(error, AssertionError) and self.blame(error):
+            return ENDED
+        advice = ". To have that counted, give the request or step a timeout" if type(error) is TimeoutError else ""
+        return self._complain(f"raised {self.program.cause_of(error)}{advice}")
 
     def _complain(self, what: str) -> int:
         """A defect of the journey counts even in the warm-up."""
