@@ -122,6 +122,43 @@ def test_a_link_by_itself_carries_datagrams():
         pass
 
 
+def test_datagrams_are_lost_and_look_ups_answered():
+    question = b"\0\7\1\0\0\1\0\0\0\0\0\0\2db\4test\0\0\1\0\1"
+    with socket.socket(type=socket.SOCK_DGRAM) as server, socket.socket(type=socket.SOCK_DGRAM) as caller:
+        server.bind(("127.0.0.1", 0))
+        server.settimeout(0.3)
+        caller.settimeout(20)
+        with open_link(server.getsockname(), protocol="udp") as link:
+            caller.connect((link.host, link.port))
+            with link.loss(direction="upstream"):
+                caller.send(b"lost")
+                with pytest.raises(TimeoutError):
+                    server.recv(99)
+            with link.dns("nxdomain", domain="db.test"):
+                caller.send(question)
+                answer = caller.recv(99)
+            assert (answer[:2], answer[3] & 15) == (question[:2], 3)
+            server.settimeout(20)
+            caller.send(b"sound")
+            assert server.recv(99) == b"sound"
+
+
+def test_bytes_are_corrupted_and_a_close_is_held_back():
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        open_link(server.getsockname()) as link,
+        socket.create_connection((link.host, link.port), 20) as caller,
+        server.accept()[0] as served,
+    ):
+        with link.corrupt():
+            served.sendall(b"a")
+            assert caller.recv(9) not in (b"a", b"")
+        with link.slow_close("200ms"):
+            served.sendall(b"b")
+            assert caller.recv(9) == b"b"
+            assert seconds_of(lambda: served.close() or caller.recv(9)) >= 0.19
+
+
 def test_each_fault_takes_the_keys_that_it_has_in_a_plan():
     for name, kind in FAULT_TYPES.items():
         if kind.aim == "link" or kind.holds == "processes":
