@@ -14,7 +14,7 @@ from bench.table import Line
 
 _SMALL_MEGABYTES = 20  # Enough to fill the buffer in which requests are put in order.
 _LOGGED_A_SECOND = 1000
-_SPEED = 25
+_SPEED = 20
 _REST = (
     '200 612 "https://shop.example/catalogue/winter?sort=price" "Mozilla/5.0 (Windows NT 10.0; Win64; x64) '
     'AppleWebKit/537.36 (KHTML, like Gecko) Chrome/131.0.0.0 Safari/537.36"'

@@ -51,6 +51,9 @@ _SHAPES = [
         (("akia", "asia"), r"()\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
     )
 ]
+# A replay asks about every path and parameter. For short text, one search is quicker than one for each sign.
+_ANY_SIGN = re.compile("|".join(dict.fromkeys(re.escape(sign) for signs, _ in _SHAPES for sign in signs)))
+_SHORT_TEXT = 200
 _WORD = re.compile(r"[A-Za-z0-9]{4,}")
 
 
@@ -89,6 +92,8 @@ class Masker:
         for form in sorted(found, key=len, reverse=True):
             text = text.replace(form, MASK)
         lowered = text.lower()
+        if len(text) < _SHORT_TEXT and not _ANY_SIGN.search(lowered):
+            return text
         for signs, shape in _SHAPES:
             if any(sign in lowered for sign in signs):
                 text = shape.sub(rf"\1{MASK}", text)

@@ -5,7 +5,7 @@ import re
 from typing import Any, Literal, NamedTuple
 from urllib.parse import parse_qs
 
-from loadproof.evidence.secrets import is_credential
+from loadproof.formats.credentials import is_secret_name
 from loadproof.formats.exchanges import Exchange
 from loadproof.formats.triage import header
 
@@ -41,7 +41,7 @@ def body_of(exchange: Exchange) -> Body:
             return Body("form", fields_of(text))
     except UnicodeError:
         return Body("opaque")
-    is_opaque = "\0" in text or text.startswith("--") or any(map(is_credential, _LABEL.findall(text)))
+    is_opaque = "\0" in text or text.startswith("--") or any(map(is_secret_name, _LABEL.findall(text)))
     return Body("opaque") if is_opaque else Body("body", text)
 
 

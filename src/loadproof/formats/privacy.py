@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from loadproof.evidence.secrets import MASK, Masker, is_credential
+from loadproof.formats.credentials import FLAGS, is_secret_name
 from loadproof.formats.scrubbing import synthetic, synthetic_field
 
 # Headers that can change a reply. None holds the address of a user or a host.
@@ -29,6 +30,8 @@ def is_secret(name: str, value: Any) -> bool:
     if (is_credential(name) and not _PAGING.search(name)) or _ALSO_CREDENTIALS.fullmatch(name):
         return True
     text = str(value)
+    if is_secret_name(name) and not _PAGING.search(name) and text.lower() not in FLAGS:
+        return True
     return bool(_CREDENTIALS_IF_LONG.fullmatch(name) and _KEY_SHAPE.fullmatch(text)) or _masker.mask(text) == MASK
 
 

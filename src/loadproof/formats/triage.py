@@ -1,4 +1,4 @@
-"""Which requests of a log are no part of a service's work, and which are not safe to send again."""
+"""Which requests of a log are no part of a service's work."""
 
 import re
 from functools import lru_cache
@@ -22,11 +22,6 @@ _PROBE_AGENT = re.compile(
 )
 _SCANNED_PATH = re.compile(r"(?i)/\.(?!well-known)|/wp-|/cgi-bin/|phpmyadmin|\.(?:php\d?|aspx?|jsp|cgi|bak|sql|env)$")
 _CLIMBING = re.compile(r"(?i)(?:/|%2f)(?:\.|%2e){2}(?:/|%2f|%5c|$)")
-_HARM = r"delete|remove|destroy|purge|flush|reset|drop|truncate|wipe|shutdown|restart|revoke|(?:log|sign)[_-]?out"
-_HARMFUL_URL = re.compile(
-    rf"(?i)^[^?]*/(?:{_HARM})(?:[_-][a-z]+|(?-i:[A-Z][a-z]+)|all)?(?:\.\w+)?(?:[/?]|$)"
-    rf"|[?&](?:_method|action|cmd|op|do)=(?:{_HARM})"
-)
 
 
 def why_left_out(exchange: Exchange, path: str) -> str | None:
@@ -40,11 +35,6 @@ def why_left_out(exchange: Exchange, path: str) -> str | None:
     if (exchange.reply and _is_scan(path, exchange.reply.status)) or _climbs(path):
         return "scanners' probes, such as /.env"
     return None
-
-
-def is_destructive(method: str, url: str) -> bool:
-    """By its method or its words. A harmless name can hide a harmful request."""
-    return method == "DELETE" or _HARMFUL_URL.search(url) is not None
 
 
 def header(exchange: Exchange, lower_case_name: str) -> str:

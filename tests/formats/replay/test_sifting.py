@@ -21,6 +21,7 @@ JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjM0In0.c2lnbmF0dXJl"
         (Exchange("GET", "/cache/flush"), "destructive"),
         (Exchange("POST", "/orders/1", (("X-HTTP-Method-Override", "delete"),)), "destructive"),
         (Exchange("POST", "/orders/1", body=b"_method=DELETE"), "destructive"),
+        (Exchange("POST", "/graphql", body=b'{"query": "mutation { deleteUser(id: 1) }"}'), "destructive"),
         (Exchange("GET", "/app.css"), "assets"),
         (Exchange("GET", "/healthz"), "monitoring"),
     ],

@@ -8,7 +8,7 @@ from random import Random
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from loadproof.authoring.from_log.bodies import body_of
+from loadproof.formats.bodies import body_of
 from loadproof.formats.credentials import SESSION_IN_PATH
 from loadproof.formats.exchanges import Exchange
 from loadproof.formats.folding import DEEPEST, Templates, learn_templates, template_by_shape

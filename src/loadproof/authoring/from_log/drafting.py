@@ -7,7 +7,7 @@ from typing import Any
 
 from loadproof.authoring.draft import Draft
 from loadproof.authoring.from_log.census import RARE, Census, Kind
-from loadproof.authoring.from_log.columns import Columns, identifier, scrubbed, unused
+from loadproof.authoring.from_log.columns import Columns, identifier, unused
 from loadproof.authoring.from_log.pace import pace_for
 from loadproof.authoring.from_log.steps import step_for
 from loadproof.formats.access_log import read_access_log
@@ -15,6 +15,7 @@ from loadproof.formats.credentials import is_csrf
 from loadproof.formats.exchanges import Exchange
 from loadproof.formats.goreplay import read_goreplay
 from loadproof.formats.log_files import reasons, refusal
+from loadproof.formats.privacy import scrubbed
 from loadproof.formats.triage import WRITES
 
 MOST_ON = 50

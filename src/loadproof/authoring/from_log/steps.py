@@ -6,21 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
-from loadproof.authoring.from_log.bodies import body_of, fields_of
 from loadproof.authoring.from_log.census import Kind
-from loadproof.authoring.from_log.columns import Columns, is_secret, literal, scrubbed
+from loadproof.authoring.from_log.columns import Columns, literal
+from loadproof.formats.bodies import body_of, fields_of
 from loadproof.formats.credentials import is_csrf, is_secret_name
 from loadproof.formats.exchanges import Exchange
 from loadproof.formats.folding import values_of
+from loadproof.formats.privacy import BEFORE_A_PHONE, BEFORE_A_SECRET, KEPT_HEADER, is_secret, scrubbed
 
-_KEPT_HEADER = re.compile(
-    r"accept|content-type|(?:api|accept)-version|prefer"
-    r"|x-(?!forwarded|real-|original|client-|amzn-|amz-cf|b3-|envoy|datadog|.*(?:request|correlation|trace)|.*-ip$)[\w-]+"
-    r"|x-requested-with"
-)
 _HEADER_NAME = re.compile(r"[A-Za-z0-9_-]{1,100}")
 _PRINTABLE = re.compile(r"[ -~]*")
-_BEFORE_A_SECRET = re.compile(r"(?i)reset|verify|confirm|activat|invit|magic|unsubscribe|token|secret|session")
 _USUAL_TYPES = {"json": "application/json", "form": "application/x-www-form-urlencoded"}
 
 
@@ -54,10 +49,10 @@ def _path(template: str, paths: Sequence[str], columns: Columns) -> str:
             continue
         name, _, ending = part[1:].partition("}")
         values = [unquote(each[name]) for each in found]
-        if _BEFORE_A_SECRET.search("/".join(segments)) and any(is_secret("key", value) for value in values):
+        if BEFORE_A_SECRET.search("/".join(segments)) and any(is_secret("key", value) for value in values):
             segments.append(columns.secret("path_token", "a token in a path") + ending)
             continue
-        label = segments[-1].removesuffix("s") if re.search(r"(?i)phone|mobile|msisdn", segments[-1]) else name
+        label = segments[-1].removesuffix("s") if BEFORE_A_PHONE.search(segments[-1]) else name
         segments.append(columns.template(label, values, always_data=True) + ending)
     return "/".join(segments)
 
@@ -100,7 +95,7 @@ def _headers(sample: Sequence[Exchange], usual_type: str | None, columns: Column
         elif name in ("accept", "content-type"):
             if usual not in ("*/*", usual_type) and "multipart" not in usual:
                 headers[spelling[name]] = literal(scrubbed(usual))
-        elif _KEPT_HEADER.fullmatch(name):
+        elif KEPT_HEADER.fullmatch(name):
             headers[spelling[name]] = columns.template(name, [each.get(name, usual) for each in sent])
     return keys | ({"headers": headers} if headers else {})
 

@@ -7,8 +7,10 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus, urlencode
 
-from loadproof.formats.bodies import body_of
+from loadproof.formats.bodies import Body, body_of
+from loadproof.formats.credentials import SESSION_IN_PATH
 from loadproof.formats.exchanges import Exchange, Pairs
+from loadproof.formats.harm import is_harmful
 from loadproof.formats.privacy import (
     BEFORE_A_PHONE,
     BEFORE_A_SECRET,
@@ -19,16 +21,14 @@ from loadproof.formats.privacy import (
     shows_secret,
 )
 from loadproof.formats.scrubbing import synthetic, synthetic_field
-from loadproof.formats.triage import WRITES, is_destructive, why_left_out
+from loadproof.formats.triage import WRITES, why_left_out
 
 _LONGEST_URL = 8192
 _LONGEST_CACHED = 256
 _PRINTABLE = re.compile(r"[ -~]{1,4096}")
 _OPTIONAL = {"static assets": "assets", "health checks and monitoring": "monitoring"}
 _OVERRIDES = frozenset(("x-http-method-override", "x-http-method", "x-method-override"))
-_DELETING_FORM = re.compile(rb"(?i)(?:^|&)_method=delete")
 _OF_A_SESSION = re.compile(r"(?i)auth|token|secret|key|sign|sess|cookie|[cx]srf|pass|jwt|credential")
-_SESSION_IN_PATH = re.compile(r"(?i);\w*sess(?:ion)?id=[^/;]*")
 
 
 class Sendable(NamedTuple):
@@ -49,13 +49,14 @@ class Sendable(NamedTuple):
 
 def sift(exchange: Exchange, include: Collection[str]) -> Sendable | str:
     path, _, query = exchange.url.partition("?")
-    if reason := _why_not(exchange, path, include):
-        return reason
     if ";" in path:
-        path = _SESSION_IN_PATH.sub("", path)
+        path = SESSION_IN_PATH.sub("", path)
+    recorded = body_of(exchange) if exchange.body else None
+    if reason := _why_not(exchange, path, include) or _why_unsafe(exchange, recorded, include):
+        return reason
     if _has_token(path):
         return "requests with a credential in their path"
-    body = _body(exchange) if exchange.body else b""
+    body = _body(recorded) if recorded else b""
     if isinstance(body, str):
         return body
     parts = [(_cached_parameter if len(part) < _LONGEST_CACHED else _parameter)(part) for part in query.split("&")]
@@ -75,21 +76,17 @@ def _why_not(exchange: Exchange, path: str, include: Collection[str]) -> str | N
         # With its ending and its agent out of sight, the other reasons get their turn.
         if reason := why_left_out(exchange._replace(headers=()), f"{path}/_"):
             return reason
-    if exchange.reply and exchange.reply.status == 101:
-        return "WebSocket upgrades"
-    method = _meant_method(exchange)
-    if is_destructive(method, exchange.url):
+    return "WebSocket upgrades" if exchange.reply and exchange.reply.status == 101 else None
+
+
+def _why_unsafe(exchange: Exchange, body: Body | None, include: Collection[str]) -> str | None:
+    """Many frameworks let a header stand in for the method."""
+    overrides = [value.upper() for name, value in exchange.headers if name.lower() in _OVERRIDES]
+    method = overrides[0] if overrides else exchange.method
+    if method == "DELETE" or is_harmful(exchange, body.value if body else None):
         return None if "destructive" in include else _off("requests that look destructive", "destructive")
     is_write = method in WRITES or exchange.method in WRITES
     return _off("writes", "writes") if is_write and "writes" not in include else None
-
-
-def _meant_method(exchange: Exchange) -> str:
-    """Many frameworks let a header or a form's field stand in for the method."""
-    if exchange.method == "DELETE" or _DELETING_FORM.search(exchange.body):
-        return "DELETE"
-    overrides = [value.upper() for name, value in exchange.headers if name.lower() in _OVERRIDES]
-    return overrides[0] if overrides else exchange.method
 
 
 def _off(what: str, switch: str) -> str:
@@ -135,8 +132,8 @@ def _headers(headers: Pairs) -> Pairs:
     )
 
 
-def _body(exchange: Exchange) -> bytes | str:
-    kind, value = body_of(exchange)
+def _body(recorded: Body) -> bytes | str:
+    kind, value = recorded
     if kind == "opaque":
         return "requests whose bodies cannot be scrubbed: binary, multipart, over 256 KiB, or text that names a secret"
     if holds_secret("", value):
