@@ -44,6 +44,9 @@ def test_files_as_windows_editors_save_them_give_the_same_project(name, saved, t
         ("flask db upgrade&&flask run -p 80 2>&1", "flask db upgrade && flask run --host 127.0.0.1 --port $PORT 2>&1"),
         ("python manage.py runserver 0.0.0.0:$PORT", "python manage.py runserver --noreload 127.0.0.1:$PORT"),
         ("python3 -m http.server ${PORT} -d site", "python3 -m http.server --bind 127.0.0.1 $PORT -d site"),
+        ("bash -c 'migrate && gunicorn -b :80 a:b'", "bash -c 'migrate && gunicorn --bind 127.0.0.1:$PORT a:b'"),
+        ("ddtrace-run gunicorn -b :$PORT a:b", "ddtrace-run gunicorn --bind 127.0.0.1:$PORT a:b"),
+        ("python -u -m uvicorn a:b --port 80", "python -u -m uvicorn --host 127.0.0.1 --port $PORT a:b"),
         ("bundle exec rails s -p 3000", "bundle exec rails s --binding 127.0.0.1 --port $PORT"),
     ],
 )
@@ -62,6 +65,28 @@ def test_a_commands_secrets_become_variables_and_its_braces_stay_text():
         "SECRET_KEY={{env.SECRET_KEY}} DB=postgres://me:{{env.URL_PASSWORD}}@db/x TOKEN=$TOKEN "
         """serve --api-key {{env.API_KEY}} --format '{{"{{"}}.x}}'"""
     )
+
+
+@pytest.mark.parametrize(
+    ("command", "written"),
+    [
+        ("sh -c 'TOKEN=hunter2 serve'", """TOKEN=<TOKEN> sh -c 'TOKEN="$TOKEN" serve'"""),
+        (
+            """sh -c "x 'pg://a:b@c'\"""",
+            r"""URL_PASSWORD=<URL_PASSWORD> sh -c "x 'pg://a:'\"\$URL_PASSWORD\"'@c'" """.strip(),
+        ),
+        ("serve --env=DB_PASSWORD=hunter2", "serve --env=DB_PASSWORD=<DB_PASSWORD>"),
+        ("java -Ddb.password=hunter2", "java -Ddb.password=<DB_PASSWORD>"),
+        ("SECRET_KEY='$ab cd' serve", "SECRET_KEY=<SECRET_KEY> serve"),
+        ("serve 'pg://db/x?password=hunter2&ssl=1'", "serve 'pg://db/x?password=<PASSWORD>&ssl=1'"),
+        ("A=pg://me:p@ss@db B=redis://:other@db x", "A=pg://me:<URL_PASSWORD>@db B=redis://:<URL_PASSWORD_2>@db x"),
+        ("DSN=https://0123456789abcdef@errors/1 x", "DSN=https://<URL_PASSWORD>@errors/1 x"),
+        ("PAY=sk_test_" + "a" * 20 + " x", "PAY=<PAY> x"),
+        ('TOKEN="$T" DB=pg://me:$PW@db x --token ${T}', 'TOKEN="$T" DB=pg://me:$PW@db x --token ${T}'),
+    ],
+)
+def test_a_secret_is_found_within_a_word_and_has_a_variable_of_its_own(command, written):
+    assert on_loopback(command)[0] == written.replace("<", "{{env.").replace(">", "}}")
 
 
 def test_only_routes_that_answer_a_bare_get_and_change_nothing_are_taken(tmp_path):

@@ -4,11 +4,15 @@ import re
 import shlex
 from typing import NamedTuple
 
-from loadproof.evidence.secrets import is_credential
+from loadproof.authoring.project.credentials import Credentials, through_the_environment
 
 _WORD = re.compile(r"""&&|\|\||[;|]|(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[<>]&|&(?!&)|[^\s;|&])+""")
 _ENDS = ("&&", "||", ";", "|", "&")
-_RUNNERS = re.compile(r"python[\d.]*|-m|exec|env|npx|uv|poetry|pipenv|pdm|run|bundle|newrelic-admin|run-program|\w+=.*")
+_SHELL = re.compile(r"""(?:\S*/)?(?:ba)?sh -[a-z]*c (?:'[^']*'|"[^"\\]*")""")
+_RUNNERS = re.compile(
+    r"python[\d.]*|-[muO]|exec|env|npx|uv|poetry|pipenv|pdm|run|bundle|newrelic-admin|run-program|ddtrace-run"
+    r"|opentelemetry-instrument|\w+=.*"
+)
 _RELOADING = ("--reload", "--debug")
 
 
@@ -44,21 +48,35 @@ def quoted(word: str) -> str:
 
 def on_loopback(command: str) -> tuple[str, bool]:
     """The command as a template, and whether it is now sure to listen on 127.0.0.1:$PORT."""
+    text, is_bound = _script(as_template(command), Credentials())
+    return re.sub(r"(?<![\d.])0\.0\.0\.0(?![\d.])|\[::\]", "127.0.0.1", text), is_bound
+
+
+def _script(text: str, credentials: Credentials) -> tuple[str, bool]:
     words: list[str] = []
     simple: list[str] = []
     is_bound = False
-    for word in [*_WORD.findall(as_template(command)), ";"]:
+    for word in [*_WORD.findall(text), ";"]:
         if word.startswith("#") or word in _ENDS:
-            bound = _bound(simple)
-            is_bound |= bound is not None
-            words += [*_without_secrets(bound or simple), word]
+            fitted, binds = _simple_command(simple, credentials)
+            is_bound |= binds
+            words += [*fitted, word]
             simple = []
             if word.startswith("#"):
                 break
         else:
             simple.append(word)
-    text = " ".join(words[:-1])
-    return re.sub(r"(?<![\d.])0\.0\.0\.0(?![\d.])|\[::\]", "127.0.0.1", text), is_bound
+    return " ".join(words[:-1]), is_bound
+
+
+def _simple_command(words: list[str], credentials: Credentials) -> tuple[list[str], bool]:
+    if _SHELL.fullmatch(" ".join(words[-3:])):
+        quote = words[-1][0]
+        script, is_bound = _script(words[-1][1:-1], credentials)
+        settings, script = through_the_environment(script, quote)
+        return [*settings, *credentials.taken_from(words[:-1]), quote + script + quote], is_bound
+    bound = _bound(words)
+    return credentials.taken_from(bound or words), bound is not None
 
 
 def _bound(words: list[str]) -> list[str] | None:
@@ -92,26 +110,3 @@ def _without_flags(words: list[str], flags: list[str]) -> list[str]:
         elif word not in _RELOADING and not word.startswith(joined):
             kept.append(word)
     return kept
-
-
-def _without_secrets(words: list[str]) -> list[str]:
-    kept = []
-    for before, word in zip(["", *words], words, strict=False):
-        name, equals, value = word.partition("=")
-        if equals and _is_secret(name, value):
-            kept.append(f"{name}={_variable(name)}")
-        elif before.startswith("--") and "=" not in before and not word.startswith("-") and _is_secret(before, word):
-            kept.append(_variable(before))
-        else:
-            kept.append(re.sub(r"(://[^/\s:@]*:)[^/\s@$]+@", r"\1{{env.URL_PASSWORD}}@", word))
-    return kept
-
-
-def _is_secret(name: str, value: str) -> bool:
-    return bool(
-        re.fullmatch(r"-*[A-Za-z][\w-]*", name, re.ASCII) and value and "$" not in value and is_credential(name)
-    )
-
-
-def _variable(name: str) -> str:
-    return "{{env." + name.lstrip("-").replace("-", "_").upper() + "}}"
