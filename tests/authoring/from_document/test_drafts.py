@@ -1,4 +1,5 @@
 import json
+import re
 from contextlib import suppress
 
 import pytest
@@ -46,6 +47,33 @@ def test_a_read_follows_what_creates_or_lists_its_thing(tmp_path, collection, sa
         "get": "/pets/{{pet_id}}",
         "expect": {"status": 200, "has": ["$.name"], "json": {"$.id": "{{pet_id}}"}},
     }
+
+
+@pytest.mark.parametrize("ending", ["", ".json", "/status"])
+def test_the_id_in_a_location_is_taken_without_what_follows_it(tmp_path, ending):
+    create = {"post": operation(202, reply={"headers": {"Location": {}}})}
+    first, read = steps(imported(tmp_path, {"/jobs": create, "/jobs/{id}" + ending: {"get": operation()}}))
+    assert read["get"] == "/jobs/{{job_id}}" + ending
+    for location in (f"/jobs/a.7{ending}", f"http://jobs/v1/jobs/a.7{ending}/?from=/x", "a.7"):
+        assert re.search(first["save"]["job_id"]["regex"], location)[1] == "a.7"
+
+
+@pytest.mark.parametrize(
+    ("origin", "pointer", "is_changed"),
+    [
+        ("/orders", "/pet/id", False),
+        ("/orders", "/pet_id", False),
+        ("/pets", "/parent_id", False),
+        ("/pets", "/number", True),
+        ("/adoptions", "/id", True),
+    ],
+)
+def test_what_a_link_leads_to_is_changed_only_if_the_journey_created_it(tmp_path, origin, pointer, is_changed):
+    link = {"links": {"pet": {"operationId": "read", "parameters": {"id": f"$response.body#{pointer}"}}}}
+    item = {"get": operation(200, PET, operationId="read"), "put": operation(200, takes=record(name=TEXT))}
+    draft = imported(tmp_path, {origin: {"post": operation(201, reply=link)}, "/pets/{id}": item})
+    assert "get /pets/{{pet_id}}" in lines(steps(draft))
+    assert ("put /pets/{{pet_id}}" in lines(steps(draft))) == is_changed
 
 
 def test_parents_and_things_that_a_body_names_are_created_first(tmp_path):

@@ -119,7 +119,7 @@ class Chain:
             for source in sources or self._api.resources.sources(thing):
                 self._api.shapes.spend(20)
                 count, before = len(self.requests), dict(self._held)
-                if not (creating and source.way == "listed") and (held := self._take(thing, source)):
+                if not (creating and source.way == "found") and (held := self._take(thing, source)):
                     self._held[thing.shape] = held
                     return held
                 del self.requests[count:]
@@ -145,7 +145,7 @@ class Chain:
             return _Held([*chosen.values(), *sent][0], is_own=True)
         name = self._variable(thing)
         request.step.setdefault("save", {})[name] = deepcopy(source.save)
-        if source.way == "listed" and "[0]" in str(source.save):
+        if source.way == "found" and "[0]" in str(source.save):
             request.comment = NEEDS_AN_ITEM
         return _Held("{{" + name + "}}", is_own=source.way == "saved")
 

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from loadproof.authoring.from_document.replies import Replies, good_responses, json_path
-from loadproof.authoring.from_document.words import is_id, joined, singular, words_of
+from loadproof.authoring.from_document.words import is_id, joined, singular, word_set, words_of
 from loadproof.formats.openapi import Operation
 from loadproof.formats.openapi.references import pointer_keys
 
-# Only the id is taken from a Location, so a reply can never send the journey to another host.
-_FROM_LOCATION = {"header": "Location", "regex": "([^/?#]+)/?(?:[?#]|$)"}
+_MOST_ENDINGS = 5
+_OWN_ID = re.compile(r"(?i)\$response\.(?:header\.location|body#(?:/data|/result)?/(?:id|uuid))")
+_RELATIVES = word_set("parent previous original root source owner creator manager")
 _PARAMETER = re.compile(r"\{([^{}/]+)\}")
 
 
@@ -40,7 +41,8 @@ class Thing(NamedTuple):
 
 class Source(NamedTuple):
     operation: Operation
-    # saved: its reply has the value; sent: its body does; chosen: its path does; listed: a list has it.
+    # saved: its reply has the value; sent: its body does; chosen: its path does.
+    # found: its reply has the value, but of a thing that was there before.
     way: str
     save: Any = None
 
@@ -61,6 +63,11 @@ class Resources:
         self._by_noun: dict[str, Thing] = {}
         for thing in sorted(self._members.values(), key=lambda thing: len(thing.shape)):
             self._by_noun.setdefault(joined(thing.noun), thing)
+        self._endings: dict[str, list[str]] = defaultdict(list)  # What follows a thing in the paths that read it.
+        for method, shape in self._at:
+            head, parameter, ending = shape.rpartition("{}")
+            if method == "GET" and parameter:
+                self._endings[head + parameter].append(ending)
         self._linked: dict[tuple[str, str], list[Source]] = defaultdict(list)
         self._index_links(operations)
 
@@ -78,19 +85,21 @@ class Resources:
 
     def sources(self, thing: Thing) -> Iterator[Source]:
         """The surest first."""
-        yield from self._linked.get((thing.shape, ""), ())
+        linked = self._linked.get((thing.shape, ""), ())
+        yield from (source for source in linked if source.way == "saved")
         post, put = self._at.get(("POST", thing.collection)), self._at.get(("PUT", thing.shape))
         if post and (path := self._replies.field(post, thing.field_names, joined(thing.noun))):
             yield Source(post, "saved", path)
         if post and any("location" in response.headers for response in good_responses(post)):
-            yield Source(post, "saved", _FROM_LOCATION)
+            yield Source(post, "saved", self._from_location(post, thing))
         if put and put.documents("201"):
             yield Source(put, "chosen")
         if post and post.body:
             yield Source(post, "sent")
+        yield from (source for source in linked if source.way == "found")
         listing = self._at.get(("GET", thing.collection))
         if listing and (path := self._replies.field_of_first(listing, thing.field_names, joined(thing.noun))):
-            yield Source(listing, "listed", path)
+            yield Source(listing, "found", path)
 
     def _index_links(self, operations: Sequence[Operation]) -> None:
         by_id = {each.id: each for each in operations if each.id}
@@ -101,18 +110,38 @@ class Resources:
                 if target is None or origin.method not in ("POST", "GET"):
                     continue
                 for written, expression in link.parameters.items():
-                    if save := _save_for(expression):
-                        name = re.sub(r"^(?:path|query|header|cookie)\.", "", written)
-                        shapes = [thing.shape for thing in things_in(target.path) if thing.parameter == name]
-                        is_new = origin.method == "POST"
-                        key = (shapes[0], "") if shapes else (shape_of(target.path), name)
-                        if len(self._linked[key]) < 3 and not (shapes and shape_of(origin.path).startswith(shapes[0])):
-                            self._linked[key].append(Source(origin, "saved" if is_new else "listed", save))
+                    self._index_link(
+                        origin, target, re.sub(r"^(?:path|query|header|cookie)\.", "", written), expression
+                    )
+
+    def _index_link(self, origin: Operation, target: Operation, parameter: str, expression: str) -> None:
+        thing = next((each for each in things_in(target.path) if each.parameter == parameter), None)
+        is_location = expression.lower() == "$response.header.location"
+        save = self._from_location(origin, thing) if is_location else _save_for(expression)
+        key = (thing.shape, "") if thing else (shape_of(target.path), parameter)
+        if save and len(self._linked[key]) < 3 and not (thing and shape_of(origin.path).startswith(thing.shape)):
+            is_new = origin.method == "POST" and (thing is None or _creates(origin, thing, expression))
+            self._linked[key].append(Source(origin, "saved" if is_new else "found", save))
+
+    def _from_location(self, origin: Operation, thing: Thing | None) -> dict[str, str]:
+        """Only the id is taken, so a reply can never send the journey to another host."""
+        endings = self._endings.get(thing.shape, []) if thing else []
+        if "" in endings and not origin.documents("202"):  # It leads to the thing itself, and not to its status.
+            endings = [ending for ending in endings if ending.startswith(".")]
+        after = "|".join([re.escape(each) for each in endings if re.fullmatch(r"[\w./-]{1,100}", each)][:_MOST_ENDINGS])
+        return {"header": "Location", "regex": (f"([^/?#]+?)(?:{after})?" if after else "([^/?#]+)") + "/?(?:[?#]|$)"}
+
+
+def _creates(post: Operation, thing: Thing, expression: str) -> bool:
+    """A link may also lead from what was created to what it belongs to, as from an order to its customer."""
+    if shape_of(post.path) == thing.collection:
+        return not _RELATIVES & set(words_of(expression))
+    return post.documents("201") and _OWN_ID.fullmatch(expression) is not None
 
 
 def _save_for(expression: str) -> Any:
     if found := re.fullmatch(r"\$response\.header\.([A-Za-z0-9-]{1,100})", expression):
-        return _FROM_LOCATION if found[1].lower() == "location" else {"header": found[1]}
+        return {"header": found[1]}
     if found := re.fullmatch(r"\$response\.body#(/[ -z]{1,200})", expression):
         return json_path([int(key) if re.fullmatch("[0-9]{1,6}", key) else key for key in pointer_keys(found[1])])
     return None
