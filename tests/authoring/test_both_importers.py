@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.authoring.from_recording.recordings import entry, from_har
+from tests.authoring.from_recording.recordings import entry, from_har, steps
 from tests.authoring.test_from_log import captured, drafted, step, weights
 from tests.formats.captures import reply, request
 
@@ -82,3 +82,24 @@ def test_a_logged_400_may_be_answered_since_its_cause_is_not_repeated(tmp_path):
 def test_a_logged_route_that_also_got_401s_is_said_to_need_auth(tmp_path):
     draft = drafted(tmp_path, ("GET /", 200, 50), ("GET /private", 200, 50), ("GET /private", 401, 50))
     assert [keys for keys, text in draft.comments.items() if "needs auth" in text] == [("journeys", "GET /private")]
+
+
+@pytest.mark.parametrize("path", ["/verify-email/hunter2f0123456789abc", "/phones/4158675309"])
+def test_what_the_word_before_it_gives_away_is_kept_by_neither(tmp_path, path):
+    private = path.rpartition("/")[2]
+    assert private not in repr(captured(tmp_path, request(1, f"GET {path}")))
+    assert private not in repr(from_har(tmp_path, entry(f"GET {path}")))
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("postgres://ann:hunter2@db/shop", "postgres://ann:{{env.SECRET}}@db/shop"),
+        ("*** Bearer hunter2abc *** Bearer hunter2abc", "*** Bearer {{env.SECRET}} *** Bearer {{env.SECRET}}"),
+        ("-----BEGIN PRIVATE KEY-----\nhunter2\n-----END", "-----BEGIN PRIVATE KEY-----{{env.SECRET}}-----END"),
+        ("Basic Information ******", "Basic Information ******"),
+    ],
+)
+def test_a_credential_within_a_value_is_kept_by_neither(tmp_path, text, written):
+    assert "hunter2" not in repr(captured(tmp_path, request(1, "POST /a", None, json.dumps({"text": text}))))
+    assert steps(from_har(tmp_path, entry("POST /a", body={"text": text})))[0]["json"] == {"text": written}

@@ -14,6 +14,7 @@ _PASSWORD = re.compile(r"(?:^|_)(?:pass(?:word|wd|phrase|code)?|pwd?)\d?(?:_conf
 _OTHER_SECRET = re.compile(
     r"(?:^|_)(?:t?otp|pin|cv[vc]2?|ssn|jwt|sid|sig|hmac|session|assertion|verifier"
     r"|(?:auth|app|client|consumer|functions|licen[cs]e|master|session|subscription)_key)$|sessid$"
+    r"|(?:^|_)(?:secrets|passwords|api_keys)$"
 )
 _CSRF = re.compile(r"csrf|xsrf|authenticity|verificationtoken|nonce|^_token$", re.I)
 _NAMED_IN_TEXT = re.compile(

@@ -8,6 +8,7 @@ from loadproof.authoring.from_recording.offers import is_distinctive
 from loadproof.authoring.from_recording.steps import Names, Slot, Step, cookies_in, literally
 from loadproof.evidence.secrets import MASK, Masker
 from loadproof.formats.credentials import FLAGS, is_csrf, is_password_name, is_secret_name, replace_named
+from loadproof.formats.privacy import BEFORE_A_PHONE, BEFORE_A_SECRET
 from loadproof.formats.recorded import MARK, mark, plain_name
 from loadproof.formats.scrubbing import synthetic_field
 
@@ -82,7 +83,7 @@ class Vault:
             return synthetic_field(name, origin.sub("/", text) if host else text)
 
         for step in steps:
-            step.rewrite(lambda slot: literally(slot.value, partial(elsewhere, slot.name)))
+            step.rewrite(lambda slot: literally(slot.value, partial(elsewhere, _label(slot))))
 
     def _by_name(self, is_login: bool, slot: Slot) -> str:
         name, value = slot.name, slot.value
@@ -100,6 +101,8 @@ class Vault:
             if is_secret and value.lower() not in FLAGS and (slot.place != "path" or is_opaque):
                 what = "the header Authorization" if slot[:2] == ("header", "token") else plain_name(name)
                 return self._variable(re.sub("(?i)^x-", "", name), value, f"the credential that is sent in {what}")
+            if slot.place == "path" and is_opaque and BEFORE_A_SECRET.search(name):
+                return self._variable("path_token", value, "a token in a path")
         return literally(value, self._within)
 
     def _within(self, text: str) -> str:
@@ -112,7 +115,20 @@ class Vault:
             is_key = self._masker.mask(word[0]) == MASK
             return self._variable("token", word[0], "a key or token that the requests carry") if is_key else word[0]
 
-        return literally(replace_named(text, named), partial(_WORD.sub, shaped))
+        return literally(literally(replace_named(text, named), partial(_WORD.sub, shaped)), self._where_masked)
+
+    def _where_masked(self, text: str) -> str:
+        """What a run would mask in its logs, such as the password in a URL, or a private key."""
+        starless = text.replace("*", "#")  # So that each mask is one that the masker made.
+        first, *rest = self._masker.mask(starless).split(MASK)
+        written, start = text[: len(first)], len(first)
+        for number, shown in enumerate(rest, 1):
+            end = len(text) - len(shown) if number == len(rest) else starless.find(shown, start + 1)
+            value, start = text[start:end], end + len(shown)
+            is_plain = value.lower() in FLAGS or (value.isalpha() and written.endswith("Basic "))
+            written += value if is_plain else self._variable("secret", value, "a credential within a value")
+            written += text[end:start]
+        return written
 
     def _variable(self, name: str, value: str, meaning: str, is_user: bool = False) -> str:
         if (is_user, value) not in self._marks:
@@ -120,6 +136,11 @@ class Vault:
             self.meanings[variable] = meaning
             self._marks[is_user, value] = mark(f"env.{variable}")
         return self._marks[is_user, value]
+
+
+def _label(slot: Slot) -> str:
+    """What follows `/phones/` is a phone."""
+    return slot.name.removesuffix("s") if slot.place == "path" and BEFORE_A_PHONE.search(slot.name) else slot.name
 
 
 def _is_telling(value: str, is_user: bool) -> bool:
