@@ -262,3 +262,23 @@ def test_a_damaged_document_gives_a_valid_plan_or_a_clear_error(tmp_path, random
     with suppress(PlanError):
         draft = imported(tmp_path, document.pop("paths"), **document)
         assert all(name.startswith("API_") for name in draft.variables)
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "more", "is_on"),
+    [
+        ("post", "/admin/deleteall", {}, False),
+        ("get", "/cache/clearall", {}, False),
+        ("post", "/users/bulk", {"operationId": "bulkDeleteUsers"}, False),
+        ("post", "/rpc", {"operationId": "Users_PurgeAll"}, False),
+        ("post", "/db", {"summary": "Permanently deletes all data"}, False),
+        ("post", "/users/bulk-update", {}, False),
+        ("post", "/settings", {"operationId": "updateSettings"}, False),
+        ("post", "/places", {"operationId": "Places_CreateBusStop", "summary": "Add a stop"}, True),
+        ("get", "/deleted", {"operationId": "listDeleted"}, True),
+        ("get", "/clearance", {}, True),
+    ],
+)
+def test_a_harmful_verb_is_seen_wherever_a_name_has_it(tmp_path, method, path, more, is_on):
+    draft = imported(tmp_path, EASY | {path: {method: operation(**more)}})
+    assert f"{method} {path}" in lines(steps(draft, on=is_on))

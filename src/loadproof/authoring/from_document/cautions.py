@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from loadproof.authoring.from_document import reasons
-from loadproof.authoring.from_document.words import DESTRUCTIVE, joined, word_set, words_of
+from loadproof.authoring.from_document.words import is_destructive, joined, word_set, words_of
 from loadproof.formats.openapi import Operation
 
 READS = ("GET", "HEAD")
@@ -13,6 +14,8 @@ _OUTWARD = word_set(
     "send resend notify invite invites invitations sms mail pay payment payments charge charges refund refunds "
     "payout payouts transfer transfers withdraw withdrawals deploy"
 )
+_CHANGING = word_set("update updates edit edits modify modifies change changes replace replaces overwrite overwrites")
+_HARMLESS = word_set("create creates add adds new get gets list lists find finds search searches query")
 _WAITING = word_set("delay sleep")
 _HOUSEKEEPING = word_set(
     "health healthz healthcheck heartbeat livez readyz liveness readiness ping metrics version actuator debug "
@@ -40,10 +43,14 @@ def cautions(operation: Operation) -> Iterator[str]:
     is_read = operation.method in READS
     # A read of /bus-stop/{id} is harmless, so there only a segment that begins with the verb counts.
     named = {word for segment in path.split("/") for word in words_of(segment)[: 1 if is_read else None]}
-    if operation.method == "DELETE" or DESTRUCTIVE & (named | verbs | {verb.removesuffix("s") for verb in verbs}):
+    told = verbs if is_read else verbs | _told(operation)
+    if operation.method == "DELETE" or any(map(is_destructive, named | told | {w.removesuffix("s") for w in told})):
         yield reasons.DESTRUCTIVE
     if not is_read and _OUTWARD & (last | verbs):
         yield reasons.OUTWARD
+    is_action = operation.method == "POST" and "{" not in operation.path and not operation.documents("201")
+    if is_action and _CHANGING & (verbs | {word for word in last if not word.endswith("s")}):
+        yield reasons.OVERWRITES
     if _waits(operation):
         yield reasons.WAITS
     if operation.unread:
@@ -51,6 +58,12 @@ def cautions(operation: Operation) -> Iterator[str]:
     statuses = [response.status for response in operation.responses]
     if statuses and not any(status[0] in "23d" for status in statuses):
         yield reasons.NO_SUCCESS
+
+
+def _told(operation: Operation) -> set[str]:
+    """A verb need not come first, as in bulkDeleteUsers. After a harmless one it is a noun, as in createBusStop."""
+    names = (words_of(operation.id), words_of(operation.summary)[:3])
+    return {word for words in names for word in takewhile(lambda word: word not in _HARMLESS, words)}
 
 
 def _waits(operation: Operation) -> bool:

@@ -14,7 +14,11 @@ IDS = word_set("id ids uuid uuids guid pk")
 DESTRUCTIVE = word_set(
     "delete remove destroy drop purge truncate wipe erase clear flush reset revoke rotate cancel terminate kill "
     "shutdown reboot restart stop disable deactivate suspend ban unsubscribe logout signout restore rollback prune "
-    "invalidate abort expire evict migrate reindex uninstall"
+    "invalidate abort expire evict migrate reindex uninstall teardown cleanup nuke"
+)
+_RUN_TOGETHER = re.compile(
+    r"(?:delete|remove|destroy|purge|truncate)[a-z]{3,}|(?:bulk|batch|mass|hard)(?:delete|remove)"
+    r"|(?:drop|wipe|erase|clear|flush|reset|kill)(?:all|everything|db|database|data|cache|tables?|passwords?)"
 )
 _ADDRESSES = word_set("url urls uri uris href host hostname webhook callback endpoint redirect proxy")
 _ADDRESS_FORMATS = word_set("uri url iri uri-reference iri-reference uri-template hostname idn-hostname")
@@ -45,6 +49,10 @@ def slug(name: str, between: str = "-") -> str:
 
 def is_id(name: str) -> bool:
     return last_word(name) in IDS
+
+
+def is_destructive(word: str) -> bool:
+    return word in DESTRUCTIVE or _RUN_TOGETHER.fullmatch(word) is not None
 
 
 def is_secret(name: str) -> bool:
