@@ -175,6 +175,14 @@ def test_a_github_job_runs_the_plan_from_the_repositorys_root_with_its_secrets(h
     assert {"run": "(cd 'my api' && pip install -r requirements.txt)"} in steps
 
 
+def test_a_github_job_starts_the_containers_of_a_project_below_the_root(here, monkeypatch):
+    write(here, {".git/HEAD": "", "api/compose.yaml": "services: {web: {build: ., ports: ['8123:80']}}"})
+    monkeypatch.chdir(here / "api")
+    initialize(Request(ci="github"))
+    steps = values(here / ".github/workflows/loadproof.yml")["jobs"]["loadproof"]["steps"]
+    assert {"run": "(cd api && docker compose up -d --wait)"} in steps
+
+
 def test_a_gitlab_job_goes_beside_a_pipeline_that_exists(here):
     write(here, {".git/HEAD": ""})
     assert initialize(Request(ci="gitlab")).files[-1] == Path(".gitlab-ci.yml")

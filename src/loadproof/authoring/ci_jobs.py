@@ -31,15 +31,11 @@ def ci_job(system: str, project: Project, plan: Path, variables: Sequence[str]) 
         message = "a CI job cannot reach a plan at this path. Put the plan in the repository."
         raise PlanError([Problem("--output", None, "", message)])
     run = f"loadproof run {shlex.quote('./' * inside.startswith('-') + inside)} --out loadproof-runs"
-    installs = _installs(folder)
+    starts = ["docker compose up -d --wait"] if project.published and system == "github" else []
+    before = starts or _installs(folder)
     if folder != root:
-        installs = [f"(cd {shlex.quote(os.path.relpath(folder, root))} && {command})" for command in installs]
-    if system == "github":
-        starts = ["docker compose up -d --wait"] if project.published and folder == root else []
-        job = _github(root, starts or installs, run, variables)
-    else:
-        starts = []
-        job = _gitlab(root, installs, run)
+        before = [f"(cd {shlex.quote(os.path.relpath(folder, root))} && {command})" for command in before]
+    job = _github(root, before, run, variables) if system == "github" else _gitlab(root, before, run)
     job.advice.append(_REPOSITORY)
     if variables:
         job.advice.append(f"Give the CI job these as secrets: {', '.join(variables)}.")
