@@ -1,12 +1,11 @@
 """From a wheel in a fresh environment, the docs' tests pass, and a user's scripts are typed."""
 
 import re
-import shutil
 import subprocess
 import sys
 
+from tests.installing import install, installed, wheel
 from tests.running import ROOT
-from tests.test_installing import call
 from tests.testing.suites import run_pytest
 
 MISTYPED = """\
@@ -23,22 +22,10 @@ def examples(page):
     return re.findall(r"(?ms)^```python\n(.*?)^```", (ROOT / "docs" / page).read_text())
 
 
-def installed(folder):
-    source, python = folder / "source", folder / "venv/bin/python"
-    shutil.copytree(ROOT / "src", source / "src", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, source)
-    call(sys.executable, "-m", "venv", "--without-pip", folder / "venv")
-    pip = [sys.executable, "-m", "pip"]
-    call(*pip, "wheel", "--no-deps", "--wheel-dir", folder, source)
-    shutil.rmtree(source)
-    [wheel] = folder.glob("*.whl")
-    call(*pip, "--python", python, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", wheel, "pytest")
-    return python
-
-
 def test_the_plugin_and_the_types_work_from_a_wheel(loadproof, tmp_path_factory):
-    python = installed(tmp_path_factory.mktemp("installed"))
+    python, beside = installed(tmp_path_factory.getbasetemp(), wheel), tmp_path_factory.mktemp("pytest")
+    install(python, "--no-compile", "--target", beside, "pytest")
+    loadproof.env["PYTHONPATH"] = str(beside)
     site = {"run": [str(python), "-m", "http.server", "$PORT", "--bind", "127.0.0.1"]}
     journeys = {"browse": {"steps": [{"get": "/"}]}}
     loadproof.write({"services": {"site": site}, "journeys": journeys, "load": {"rate": "20/s", "duration": "0.5s"}})
@@ -52,5 +39,7 @@ def test_the_plugin_and_the_types_work_from_a_wheel(loadproof, tmp_path_factory)
 
     mypy = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", "/dev/null", "--python-executable", python]
     typed = [name for name in scripts if name != "test_first.py"]
-    said = subprocess.run([*mypy, *typed], cwd=loadproof.folder, capture_output=True, text=True).stdout
+    said = subprocess.run(
+        [*mypy, *typed], cwd=loadproof.folder, env=loadproof.env, capture_output=True, text=True
+    ).stdout
     assert re.findall(r"(?m)^(\S+): error", said) == ["mistyped.py:3", "mistyped.py:5", "mistyped.py:6"], said
