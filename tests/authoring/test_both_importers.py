@@ -79,6 +79,11 @@ def test_a_logged_400_may_be_answered_since_its_cause_is_not_repeated(tmp_path):
     assert step(draft, "GET /s?q 400")["expect"] == {"status": [400, "2xx"]}
 
 
+def test_a_logged_401_may_be_answered_once_auth_is_added(tmp_path):
+    draft = drafted(tmp_path, ("GET /", 200, 50), ("GET /private", 401, 50))
+    assert step(draft, "GET /private 401")["expect"] == {"status": [401, "2xx"]}
+
+
 def test_a_logged_route_that_also_got_401s_is_said_to_need_auth(tmp_path):
     draft = drafted(tmp_path, ("GET /", 200, 50), ("GET /private", 200, 50), ("GET /private", 401, 50))
     assert [keys for keys, text in draft.comments.items() if "needs auth" in text] == [("journeys", "GET /private")]

@@ -146,7 +146,9 @@ class _Drafter:
         elif twin and statuses and not self._sample(kind):
             statuses.add(404)
         # A 400 is often for what a plan does not repeat: a bad header, or bytes that were not escaped.
-        may_get_in = not twin and statuses & ({400, 401, 403} if is_authorized else {400})
+        # A 401 ends once the plan is given the credentials that an access log lacks.
+        passing = {400, 401, 403} if is_authorized else {400} if self._has_bodies else {400, 401}
+        may_get_in = not twin and statuses & passing
         return [*sorted(statuses), *(["2xx"] if may_get_in else [])]
 
     def _shared(self) -> dict[str, Any]:
