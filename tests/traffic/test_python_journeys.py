@@ -116,6 +116,24 @@ def test_a_task_that_the_loads_end_cuts_short_fails_no_check(loadproof, server):
     assert ran.metrics["requests"] == ran.metrics["good"] == 8
 
 
+def test_a_check_beside_a_timed_step_makes_its_own_request_wrong(loadproof, server):
+    code = """
+    import asyncio
+    async def buy(s):
+        checked = asyncio.Event()
+        async def wait():
+            async with s.step("wait"): await checked.wait()
+        async def order():
+            await s.get("/orders/1", name="order")
+            checked.set()
+            s.check(False, "it is not mine")
+        await asyncio.gather(wait(), order())
+    """
+    ran = loadproof.run(plan_with(loadproof.folder, code, server.url)).ended(1)
+    assert causes(ran) == {"order": ("wrong", "it is not mine")}
+    assert ran.part(step="order")["wrong"] == ran.part(step="wait")["good"] == 20
+
+
 def test_every_step_ends_as_one_ending(loadproof, server):
     code = """
     import asyncio, contextlib, time

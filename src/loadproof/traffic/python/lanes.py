@@ -5,6 +5,7 @@ It is a visitor, so logins, redirects, timeouts and the end of the run treat it 
 
 import asyncio
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
 from math import inf
 from time import monotonic
@@ -26,6 +27,9 @@ from loadproof.traffic.visitor import HINDERED, Host, Visitor
 from loadproof.wire.head import Head
 
 Request = tuple[Composer, str, Origin, str, Extras | None]
+
+# Whether this task is within a timed step. A task that overlaps such a step is not.
+is_being_timed = ContextVar("is_being_timed", default=False)
 
 
 class StepFailedError(Exception):

@@ -22,7 +22,7 @@ from loadproof.evidence.secrets import is_credential
 from loadproof.language.problems import no_such
 from loadproof.language.urls import Origin
 from loadproof.traffic.python.composing import extras_of, is_plain_path, pattern_of
-from loadproof.traffic.python.lanes import JourneyOver, Lane, StepFailedError
+from loadproof.traffic.python.lanes import JourneyOver, Lane, StepFailedError, is_being_timed
 from loadproof.traffic.python.program import NamedStep
 from loadproof.traffic.replies import Trouble
 from loadproof.traffic.visitor import ENDED
@@ -168,6 +168,8 @@ class Session:
         lane.time(step, visitor.late)
         visitor.timing += 1
         visitor.has_timed = True
+        was_being_timed = is_being_timed.get()
+        is_being_timed.set(True)
         turned = asyncio.Event()
         asyncio.get_running_loop().call_soon(turned.set)
         try:
@@ -181,6 +183,8 @@ class Session:
         else:
             if failure := self._end_timing(lane, None):
                 raise failure
+        finally:
+            is_being_timed.set(was_being_timed)
 
     async def call(self, name: str, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Time a blocking function as a step. It runs in a thread, so the load goes on meanwhile."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from loadproof.traffic.data import OutOfDataError
 from loadproof.traffic.folding import KINDS, pack_sample
-from loadproof.traffic.python.lanes import JourneyOver, Lane, StepFailedError
+from loadproof.traffic.python.lanes import JourneyOver, Lane, StepFailedError, is_being_timed
 from loadproof.traffic.python.session import Session, WrongError
 from loadproof.traffic.python.values import Data
 from loadproof.traffic.python.watchdog import StuckError
@@ -121,7 +121,7 @@ class PythonVisitor(Visitor):
 
     def blame(self, error: AssertionError) -> StepFailedError | None:
         """Count the latest step as wrong, if it is still open to checks."""
-        if not self.unsettled or self.timing:
+        if not self.unsettled or is_being_timed.get():
             return None
         lane = self.unsettled.pop()
         return lane.spoil(self.wrong(error, lane.body))
