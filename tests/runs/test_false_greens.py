@@ -46,6 +46,7 @@ def test_fast_500s_fail_by_the_implied_criterion(loadproof, server):
         "unit": "fraction",
         "reason": "",
         "implied": True,
+        "provisional": False,
     }
     assert (ran.metrics["bad_status"], ran.metrics["throughput"]) == (200, 0)
 
