@@ -242,3 +242,20 @@ def test_expect_compares_numbers_under_load(loadproof, server):
     ran = loadproof.run(plan_for(server.url, step, data={"id": {"int": [1, 4], "order": "cycle"}})).ended(1)
     assert (ran.metrics["good"], ran.metrics["wrong"]) == (10, 10)
     assert sorted(error["cause"] for error in ran.result["errors"]) == ["$.id is not <= 3", "$.id is not > 1"]
+
+
+def test_a_journey_with_no_weight_needs_no_variable_and_has_no_row(loadproof, server):
+    plan = plan_for(server.url, "/a")
+    step = {"name": "wipe", "delete": "/all", "auth": {"bearer": "{{env.UNSET_TOKEN}}"}}
+    plan["journeys"]["off"] = {"weight": 0, "steps": [step, {"get": "/b"}]}
+    ran = loadproof.run(plan).ended(0)
+    assert "wipe" not in ran.out and "no data" not in ran.out
+    assert "Journeys with no weight: off" in ran.out
+    assert "UNSET_TOKEN is not set" in loadproof("run", "--set", "journeys.off.weight=1").ended(2).err
+
+
+def test_a_saved_part_of_a_url_can_be_decoded_so_that_it_is_not_escaped_twice(loadproof, server):
+    save = {"tag": {"header": "Location", "regex": "[^/]+$", "decode": True}}
+    first = {"get": "/redirect?to=/tags/urn%253Atag", "expect": {"status": "3xx"}, "save": save}
+    loadproof.run(plan_for(server.url, first, "/tags/{{tag}}")).ended(0)
+    assert server.count("/tags/urn%3Atag") == 20

@@ -56,7 +56,7 @@ class Authored:
             *_listed("Set in the environment first", (f"{each.name}: {each.holds}" for each in unset)),
             *_listed("Put right in the plan first", map(str, self.problems)),
             f"{self.verdict} (exit {self.exit_code})   {one_line(str(self.plan))}: nothing was started or sent",
-            f"Next: {self.next if self.next.isprintable() else one_line(self.next)}",
+            f"{'Then' if self.problems else 'Next'}: {self.next if self.next.isprintable() else one_line(self.next)}",
         ]
         return "\n".join(lines) + "\n"
 

@@ -143,9 +143,16 @@ def _arrange(draft: Draft, name: str, command: str) -> None:
 
 
 def _variables(draft: Draft) -> list[Variable]:
-    used = (name for text in strings_in(draft.sections) for name in re.findall(r"\{\{ *env\.([\w-]+) *\}\}", text))
+    used = _named_in(draft.sections)
     holds = dict.fromkeys(used, "a secret, which is kept out of the plan") | draft.variables
+    running = [each for each in draft.sections.get("journeys", {}).values() if each.get("weight", 1)]
+    for name in {*used} - {*_named_in(draft.sections | {"journeys": running})}:
+        holds[name] += " (only for a journey that is switched off)"
     return [Variable(name, meaning, name in os.environ) for name, meaning in holds.items()]
+
+
+def _named_in(sections: object) -> list[str]:
+    return [name for text in strings_in(sections) for name in re.findall(r"\{\{ *env\.([\w-]+) *\}\}", text)]
 
 
 def _side_files(draft: Draft, folder: Path) -> dict[Path, bytes]:

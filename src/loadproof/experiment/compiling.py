@@ -147,7 +147,9 @@ class _Compiler:
                 step.expect.has,
                 step.expect.contains,
                 tuple(step.expect.headers.items()),
-                tuple(spec.SaveSpec(name, s.path, s.header, s.cookie, s.regex) for name, s in step.save.items()),
+                tuple(
+                    spec.SaveSpec(name, s.path, s.header, s.cookie, s.regex, s.decode) for name, s in step.save.items()
+                ),
                 _pairs(step.expect.numbers),
             ),
             pauses=pauses,

@@ -1,7 +1,7 @@
 """The secrets that a plan brings into a run, as far as they can be known before it starts."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,8 +19,12 @@ def environment_used(plan: SharedSections, folder: Path) -> dict[str, str]:
         for file in service.files:
             with suppress(OSError, ValueError):
                 fields += fields_of(parse_template(decode_text((folder / file).read_bytes())))
-    names = {field.path[1] for field in fields if field.root == "env" and len(field.path) > 1}
-    return {name: os.environ[name] for name in sorted(names) if name in os.environ}
+    never_sent = _variables(fields_in([journey for journey in plan.journeys.values() if not journey.weight]))
+    return {name: os.environ.get(name, "") for name in _variables(fields) if name in os.environ or name in never_sent}
+
+
+def _variables(fields: Iterable[Field]) -> list[str]:
+    return sorted({field.path[1] for field in fields if field.root == "env" and len(field.path) > 1})
 
 
 def secrets_of(plan: SharedSections, folder: Path) -> Iterator[str]:

@@ -63,7 +63,7 @@ def _kind_of_start(start: str) -> Kind | None:
 
     if _HAR_START.match(start):
         return "har"
-    if _CURL.match(re.sub(r"(?m)^#.*", "", start).lstrip()):  # Its bodies can hold anything.
+    if _CURL.match(re.sub(r"(?m)^#.*", "", start.replace("\r", "\n")).lstrip()):  # Its bodies can hold anything.
         return "curl"
     if is_goreplay(start):
         return "goreplay"

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from loadproof.evidence.secrets import MASK, Masker, is_credential
-from loadproof.formats.credentials import FLAGS, is_secret_name
+from loadproof.formats.credentials import FLAGS, is_secret_name, replace_named
 from loadproof.formats.scrubbing import synthetic, synthetic_field
 
 # Headers that can change a reply. None holds the address of a user or a host.
@@ -16,7 +16,7 @@ KEPT_HEADER = re.compile(
 BEFORE_A_SECRET = re.compile(r"(?i)reset|verify|confirm|activat|invit|magic|unsubscribe|token|secret|session")
 BEFORE_A_PHONE = re.compile(r"(?i)phone|mobile|msisdn")
 
-_PAGING = re.compile(r"(?i)page|next|continuation|cursor|sync")
+_PAGING = re.compile(r"(?i)(?:page|next|continuation|cursor|sync)[_-]?token$")
 _ALSO_CREDENTIALS = re.compile(r"(?i)(?:.*[_-])?(?:jwt|otp|sid|sig|pin|cvv|cvc|hmac)|.*sessid|.*passw(?:or)?d.*")
 _CREDENTIALS_IF_LONG = re.compile(r"(?i)(?:.*[_-])?(?:key|code|session|ticket|appid)")
 _KEY_SHAPE = re.compile(r"(?=.*\d)[\w.~+/=-]{16,}")
@@ -58,7 +58,7 @@ def scrubbed_value(name: str, value: Any) -> Any:
     if isinstance(value, list):
         return [scrubbed_value(name, item) for item in value]
     if isinstance(value, str):
-        return _masker.mask(synthetic_field(name, value))
+        return _masker.mask(replace_named(synthetic_field(name, value), lambda _name, _value: MASK))
     if type(value) is int and value >= 10**6:
         return int(synthetic_field(name, str(value)))
     return value

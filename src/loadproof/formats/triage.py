@@ -10,7 +10,10 @@ WRITES = ("POST", "PUT", "PATCH")
 
 _SENDABLE = frozenset((*READS, *WRITES, "DELETE"))
 _ASSET_ENDINGS = frozenset(
-    re.findall(r"\w+", "css js mjs map png jpg jpeg gif svg webp avif ico bmp woff woff2 ttf otf eot webmanifest")
+    (
+        *("css", "js", "mjs", "map", "wasm", "webmanifest", "woff", "woff2", "ttf", "otf", "eot"),
+        *("png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "ico", "bmp", "mp3", "mp4", "webm", "ogg"),
+    )
 )
 _PROBE_PATH = re.compile(
     r"/(?:-/|_|actuator/)?(?:health[yz]?|health[_-]?check|livez|readyz|metrics|server-status|nginx_status)/?"
@@ -24,11 +27,15 @@ _SCANNED_PATH = re.compile(r"(?i)/\.(?!well-known)|/wp-|/cgi-bin/|phpmyadmin|\.(
 _CLIMBING = re.compile(r"(?i)(?:/|%2f)(?:\.|%2e){2}(?:/|%2f|%5c|$)")
 
 
+def is_asset_path(path: str) -> bool:
+    return path.rpartition(".")[2].lower() in _ASSET_ENDINGS
+
+
 def why_left_out(exchange: Exchange, path: str) -> str | None:
     """`path` is its URL without the query."""
     if exchange.method not in _SENDABLE:
         return "requests with a method that a plan cannot send, such as PROPFIND"
-    if exchange.method in READS and path.rpartition(".")[2].lower() in _ASSET_ENDINGS:
+    if exchange.method in READS and is_asset_path(path):
         return "static assets"
     if _PROBE_PATH.fullmatch(path) or _is_monitor(header(exchange, "user-agent")[:300]):
         return "health checks and monitoring"

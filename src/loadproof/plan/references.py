@@ -81,7 +81,8 @@ def check_references(plan: SharedSections, environ: Mapping[str, str]) -> Iterat
     saved: dict[Keys, dict[str, None]] = {}
     for keys, step in plan.steps():
         earlier = saved.setdefault(keys[:-1], {})
-        yield from _check(step, keys, starts[str(keys[0])] | earlier)
+        is_off = keys[0] == "journeys" and not plan.journeys[str(keys[1])].weight
+        yield from _check(step, keys, starts[str(keys[0])] | earlier | ({"env": None} if is_off else {}))
         for name in step.save:
             earlier[name] = None
             if name in plan.data:

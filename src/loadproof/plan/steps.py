@@ -71,6 +71,7 @@ class Save(Section):
     header: HeaderName | None = None
     cookie: Text | None = None
     regex: Regex | None = Field(None, description="Searched in the body, or in the header if one is named.")
+    decode: bool = Field(False, description="Undo its % escapes, as for a part of a URL or an escaped cookie.")
 
 
 class Content(Section):

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import msgspec
 
@@ -171,9 +172,9 @@ def _save(save: SaveSpec, learn: Learn) -> Check:
             found = [] if text is None else [text]
         if not found:
             return missing
-        values[save.name] = found[0]
+        values[save.name] = value = unquote(as_text(found[0])) if save.decode else found[0]
         if is_secret:
-            learn(as_text(found[0]))
+            learn(as_text(value))
         return None
 
     return check

@@ -49,6 +49,7 @@ class SaveSpec(Struct, frozen=True):
     header: str | None
     cookie: str | None
     regex: str | None
+    decode: bool = False
 
 
 class Expectations(Struct, frozen=True):

@@ -34,7 +34,7 @@ LINK = {"links": {"read": {"operationId": "read", "parameters": {"petId": "$resp
         ({"post": operation(201, PET, reply=LINK)}, "$.made[0].no"),
         (
             {"post": operation(201, reply={"headers": {"Location": {}}})},
-            {"header": "Location", "regex": "([^/?#]+)/?(?:[?#]|$)"},
+            {"header": "Location", "regex": "([^/?#]+)/?(?:[?#]|$)", "decode": True},
         ),
         ({"get": operation(200, record(results=PETS, count=WHOLE))}, "$.results[0].id"),
     ],

@@ -11,9 +11,8 @@ from urllib.parse import urlsplit
 from tests.authoring.from_recording.browsing import gunicorn
 from tests.running import need, python_with_httpbin, wait_for
 
-# A shorter load than the plan's own, whose seed still draws every journey. The guessed limit on latency is taken
-# out, since it would judge this machine's speed; every reply must still be good.
-SHORT = ["--seed", "1", "--set", "load={warmup: 1s, duration: 6s, timeout: 30s}", "--set", "provisional=null"]
+# A shorter load than the plan's own, whose seed still draws every journey.
+SHORT = ["--seed", "1", "--set", "load={warmup: 1s, duration: 6s}"]
 
 
 def ask(port, method, path, body=None):

@@ -109,6 +109,13 @@ def test_a_csrf_token_is_saved_from_where_it_was(tmp_path, page, headers, source
     assert second["headers"] == {"X-XSRF-TOKEN": "{{csrf_token}}"}
 
 
+def test_a_csrf_token_that_its_cookie_has_escaped_is_decoded(tmp_path):
+    cookie = "XSRF-TOKEN=Zx81kq0PLm3n4b5v6%3D"
+    post = entry("POST /notes", sent={"X-XSRF-TOKEN": "Zx81kq0PLm3n4b5v6=", "Cookie": cookie}, body={})
+    first, _ = steps(from_har(tmp_path, entry("GET /", reply="<p>", headers={"Set-Cookie": cookie}), post))
+    assert first["save"] == {"csrf_token": {"cookie": "XSRF-TOKEN", "decode": True}}
+
+
 def test_a_redirect_that_alone_gives_an_id_is_not_followed(tmp_path):
     draft = from_har(
         tmp_path,

@@ -123,13 +123,14 @@ class Resources:
             is_new = origin.method == "POST" and (thing is None or _creates(origin, thing, expression))
             self._linked[key].append(Source(origin, "saved" if is_new else "found", save))
 
-    def _from_location(self, origin: Operation, thing: Thing | None) -> dict[str, str]:
+    def _from_location(self, origin: Operation, thing: Thing | None) -> dict[str, object]:
         """Only the id is taken, so a reply can never send the journey to another host."""
         endings = self._endings.get(thing.shape, []) if thing else []
         if "" in endings and not origin.documents("202"):  # It leads to the thing itself, and not to its status.
             endings = [ending for ending in endings if ending.startswith(".")]
         after = "|".join([re.escape(each) for each in endings if re.fullmatch(r"[\w./-]{1,100}", each)][:_MOST_ENDINGS])
-        return {"header": "Location", "regex": (f"([^/?#]+?)(?:{after})?" if after else "([^/?#]+)") + "/?(?:[?#]|$)"}
+        regex = (f"([^/?#]+?)(?:{after})?" if after else "([^/?#]+)") + "/?(?:[?#]|$)"
+        return {"header": "Location", "regex": regex, "decode": True}
 
 
 def _creates(post: Operation, thing: Thing, expression: str) -> bool:

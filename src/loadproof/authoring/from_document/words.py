@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from loadproof.evidence.secrets import is_credential
+from loadproof.formats.harm import VERBS
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -11,10 +12,10 @@ def word_set(text: str) -> frozenset[str]:
 
 
 IDS = word_set("id ids uuid uuids guid pk")
-DESTRUCTIVE = word_set(
-    "delete remove destroy drop purge truncate wipe erase clear flush reset revoke rotate cancel terminate kill "
-    "shutdown reboot restart stop disable deactivate suspend ban unsubscribe logout signout restore rollback prune "
-    "invalidate abort expire evict migrate reindex uninstall teardown cleanup nuke"
+# An operation's name is chosen to say what it does, so more words tell here than in a recorded request.
+DESTRUCTIVE = VERBS | word_set(
+    "rotate kill reboot stop suspend unsubscribe logout signout restore rollback prune invalidate abort expire evict "
+    "migrate reindex uninstall teardown cleanup nuke"
 )
 _RUN_TOGETHER = re.compile(
     r"(?:delete|remove|destroy|purge|truncate)[a-z]{3,}|(?:bulk|batch|mass|hard)(?:delete|remove)"

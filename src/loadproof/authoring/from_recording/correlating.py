@@ -8,6 +8,7 @@ client sent before any reply gave it is the client's own.
 import re
 from collections import defaultdict
 from functools import partial
+from typing import Any
 from urllib.parse import unquote
 
 from loadproof.authoring.from_recording.offers import (
@@ -34,7 +35,6 @@ class Correlation:
     def __init__(self, steps: list[Step], has_login: bool) -> None:
         self._has_login = has_login
         self.unlisted: set[str] = set()  # Names of saved values that were not picked from a list.
-        self.advice: list[str] = []
         self._names = Names(name for step in steps for name in step.saves)
         self._earlier: list[Step] = []
         self._offers: dict[str, list[tuple[Step, Offer]]] = defaultdict(list)
@@ -89,14 +89,14 @@ class Correlation:
             return None
         pages = [each for each in self._earlier if each.is_page or (each.reply is None and not each.writes)]
         giver = (pages or self._earlier)[-1]
+        source: dict[str, Any]
         if slot.place == "header":
             jar = {unquote(value): (name, value) for name, value in cookies_in(step.call.headers, "cookie")}
             cookie, raw = jar.get(slot.value, (_CSRF_COOKIES.get(slot.name.lower()), slot.value))
             if slot.value in jar and raw not in self._offers and not self._has_login:
                 return None  # It is part of a session from before the recording.
-            if raw != slot.value:
-                self.advice.append(f"{slot.name} is sent as its cookie has it, but the browser unescaped it first.")
             source = {"cookie": cookie} if cookie else {"regex": field_pattern("csrf-token", "meta", "content")}
+            source |= {"decode": True} if raw != slot.value else {}
         else:
             source = {"regex": field_pattern(slot.name)}
         if "regex" in source and (not pages or (giver.reply_text and not re.search(source["regex"], giver.reply_text))):

@@ -50,7 +50,6 @@ def draft_from_recording(path: Path, kind: str) -> Draft:
         draft.advice.append(f"{_count(cut, 'pause')} of over {LONGEST_PAUSE_SECONDS} s became that long.")
 
     correlation = Correlation(steps, has_login=login is not None)
-    draft.advice += correlation.advice
     if kind == "har" and login and restore_bearer(steps, login):
         draft.advice.append("The export has no Authorization headers. The login's token is sent as a bearer: check it.")
     vault = Vault(steps, login)

@@ -25,7 +25,7 @@ _QUOTE = "[\"']"
 class Offer(NamedTuple):
     value: str
     name: str
-    source: dict[str, str]
+    source: dict[str, Any]
     context: frozenset[str] = frozenset()  # Words that say what kind of thing an id belongs to.
     is_listed: bool = False  # One of many, so not the thing that the request made.
 

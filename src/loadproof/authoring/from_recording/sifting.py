@@ -7,12 +7,10 @@ from urllib.parse import unquote, urljoin
 
 from loadproof.authoring.from_recording.steps import Step, reply_header, step_of
 from loadproof.formats.recorded import MARK, MOST_BODY_BYTES, Call, fit
+from loadproof.formats.triage import is_asset_path
 from loadproof.plan.steps import METHODS
 
 _URL = re.compile(r"(?:([A-Za-z][\w+.-]*)://)?(?:([^/?]*)@)?([^/?]*)(.*)", re.S)
-_ASSET_PATH = re.compile(
-    r"\.(?:css|m?js|map|png|jpe?g|gif|svg|webp|avif|ico|bmp|woff2?|[ot]tf|eot|mp[34]|webm|ogg|wasm|webmanifest)$", re.I
-)
 _ASSET_TYPE = re.compile(r"(?:image|font|audio|video)/|text/css|\w+/(?:x-)?(?:javascript|font|wasm)")
 _ASSET_DESTINATIONS = ("image", "script", "style", "font", "audio", "video", "manifest", "worker", "serviceworker")
 _REFUSALS = (401, 403, 407, 408, 429)
@@ -105,7 +103,7 @@ def _is_asset(call: Call, was_recorded: bool) -> bool:
     kind = reply_header(call.reply, "content-type").lower()
     is_data = call.reply and call.reply.status < 300 and re.match("text/html|application/json", kind)
     path = call.url.partition("?")[0]
-    return bool(_ASSET_TYPE.match(kind) or (_ASSET_PATH.search(path) and (not is_data or path.endswith(".map"))))
+    return bool(_ASSET_TYPE.match(kind) or (is_asset_path(path) and (not is_data or path.endswith(".map"))))
 
 
 def _main_host(calls: list[Call], was_recorded: bool) -> str:

@@ -57,13 +57,16 @@ def blocks_of(
         timings = tally.selected({}).latency
         marks = tuple((name, ms) for name in ("p50", "p95", "p99") if (ms := figures[name]) is not None)
         yield Distribution("Latency distribution", tuple((timings.good + timings.errored + timings.cut).items()), marks)
-        steps = parts("step")
+        switched_on = [step for step in tally.planned.steps if step.switched_on]
+        on_steps, on_journeys = {step.name for step in switched_on}, {step.journey for step in switched_on}
+        steps = {name: each for name, each in parts("step").items() if name in on_steps or each["requests"]}
         if tally.planned.replay:  # Some of its steps may be in the warm-up alone.
             steps = {name: each for name, each in steps.items() if each["requests"]}
         rows = [_row(name, each, _OF_REQUESTS, _redirect_notes(name, redirects)) for name, each in steps.items()]
         rows += [_row("all", figures, _OF_REQUESTS)] * (len(steps) > 1)
         yield Table("Steps", ("step", *_OF_REQUESTS), tuple(rows))
-        long = {name: each for name, each in parts("journey").items() if len(tally.steps({"journey": name})) > 1}
+        journeys = {name: each for name, each in parts("journey").items() if name in on_journeys}
+        long = {name: each for name, each in journeys.items() if len(tally.steps({"journey": name})) > 1}
         yield from _table("Whole journeys, without think time", "journey", long, _OF_JOURNEYS)
         yield from _table("Phases", "phase", parts("phase"), _OF_REQUESTS)
         yield from _table("Processes", "process", parts("service"), _OF_SERVICES)
