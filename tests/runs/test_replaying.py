@@ -116,6 +116,7 @@ def test_a_log_that_nginx_wrote(loadproof, nginx):
     ran = replay(loadproof, (nginx.folder / "access.log").read_bytes(), nginx.url, load={"speed": 2}).ended(0)
     requests = [request for _, request in nginx.arrivals()]
     assert sorted(requests[26:]) == sorted(set(requests[:26]) - {"GET /a.css", "DELETE /orders/1"})
+    assert "in a second; 2 left out)" in ran.out
     assert "Left out of traffic (1): static assets" in ran.out
     assert "Left out of traffic (1): requests that look destructive" in ran.out
     assert loadproof("report").ended(0).out == ran.out
@@ -125,6 +126,18 @@ def test_a_status_is_good_only_below_400_or_as_recorded(loadproof, server):
     lines = steady(1, 3, "GET /status?is=404", 404) + steady(1, 2, "GET /status?is=404") + steady(1, 4, status=404)
     ran = replay(loadproof, lines + line(0, "GET /status?is=500", 404), server.url, load={"speed": 5}).ended(1)
     assert (ran.metrics["good"], ran.metrics["bad_status"]) == (7, 3)
+
+
+def test_an_outage_that_is_repeated_fails_and_one_that_is_mended_passes(loadproof, server):
+    lines = "".join(line(0, f"GET /status?is={status}", status) for status in (429, 500, 503))
+    assert replay(loadproof, lines, server.url, load={"speed": 5}).ended(1).metrics["good"] == 0
+    replay(loadproof, steady(1, 3, status=503), server.url, load={"speed": 5}).ended(0)
+
+
+def test_a_redirect_is_not_good_where_the_file_has_a_success(loadproof, nginx):
+    lines = steady(1, 3, "GET /old") + steady(1, 2, "GET /old", 302)
+    ran = replay(loadproof, lines, nginx.url, load={"speed": 5}).ended(1)
+    assert (ran.metrics["good"], ran.metrics["bad_status"]) == (2, 3)
 
 
 def test_recorded_secrets_are_neither_sent_nor_stored_and_the_plans_are_used(loadproof, server):
@@ -214,6 +227,12 @@ def test_what_only_the_end_of_a_long_file_shows_blocks_the_run(loadproof, server
     assert ('no step is named "nope"' in ran.out, server.count()) == (True, 0)
 
 
+def test_a_growth_run_replays_the_whole_file_at_each_size(loadproof, server):
+    more = {"growth": {"sizes": [10, 100]}, "http": {"headers": {"X-Size": "{{run.size}}"}}}
+    replay(loadproof, steady(1, 5, "GET /echo"), server.url, load={"speed": 5}, **more)
+    assert [each["headers"]["x-size"] for each in server.state()["seen"]] == ["10"] * 5 + ["100"] * 5
+
+
 def test_the_example(loadproof):
     ran = loadproof("run", ROOT / "examples/replay/loadproof.yaml", "--set", "load.speed=20").ended(0)
     assert ran.part(step="GET /products/{id}")["good"] > 100
@@ -232,6 +251,7 @@ PAUSE = {"services": {"app": SERVICE}, "faults": [{"type": "pause", "service": "
         (steady(1, 2, "POST /orders"), {}, {}, 'add "writes" to load.include'),
         ('1.2.3.4 "GET / HTTP/1.1" 200 2\n', {}, {}, "requests with no time"),
         (steady(2, 1) + line(0, "GET /").replace("2025", "2020"), {}, {}, "the limit is 30"),
+        (steady(1, 200, status=404) + line(0, "GET /"), {}, {}, "200 of its 201 measured requests got a 4xx"),
         (steady(2, 1), {"warmup": "5s"}, {}, "no request after its warm-up"),
         (steady(2, 1), {}, PAUSE, "the replay ends at 2 s"),
         (steady(2, 1), {}, {"require": 'max(step="GET /order/{id}") < 1s'}, 'Did you mean "GET /orders/{id}"'),

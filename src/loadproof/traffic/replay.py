@@ -19,6 +19,7 @@ from loadproof.traffic.steps import Journey, Step
 from loadproof.traffic.tape import Taped, blocks_of
 from loadproof.traffic.users import Crew, User
 from loadproof.traffic.workload import Header, ReplayKind, StepSpec
+from loadproof.wire.head import REDIRECTS
 
 _REQUEST = "the replayed request"  # No template can name it.
 
@@ -47,8 +48,12 @@ class Player:
         crew = self.crew
         spec = crew.workload.journeys[kind.step]
         [root] = spec.steps
-        expect = replace(root.expect, statuses=root.expect.statuses | {kind.status})
-        own = replace(root, method=kind.method, expect=expect, max_redirects=root.max_redirects * kind.follows)
+        statuses, follows = root.expect.statuses | {kind.status}, kind.follows
+        if follows and kind.status < 400 and crew.login_page is None:
+            # The recorded cookies are gone, so it may well lead to a login page, which nothing here would recognise.
+            statuses, follows = statuses - REDIRECTS, False
+        expect = replace(root.expect, statuses=statuses)
+        own = replace(root, method=kind.method, expect=expect, max_redirects=root.max_redirects * follows)
         step = Step(own, kind.step, list(headers), constants, crew.learn)
         step.wire, step.fill = b"", _Composer(own, (*headers, *root.headers), constants).compose
         journey = Journey(spec, [step], -1, crew.draws)

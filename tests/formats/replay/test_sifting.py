@@ -37,6 +37,8 @@ def test_only_its_own_switch_lets_a_request_through(exchange, switch):
         Exchange("GET", "/reset/9f8e7d6c5b4a39281706f5e4"),
         Exchange("GET", f"/as/{JWT}"),
         Exchange("GET", "/a/../../b.css"),
+        Exchange("GET", "/a/..;/admin"),
+        Exchange("GET", "/api_key/9f8e7d6c5b4a39281706f5e4/orders"),
         Exchange("GET", "/socket", reply=Reply(101)),
         Exchange("POST", "/login", body=b"name=ann&password=hunter2"),
         Exchange("POST", "/login", body=b'{"user": {"password": "hunter2"}}'),
@@ -53,8 +55,22 @@ def test_credentials_go_and_the_rest_of_a_query_stays_as_written():
     assert (found.path, found.query, found.lost_credential) == ("/find", "q=a+b%2F&flag&page_token=p2", True)
 
 
+@pytest.mark.parametrize(
+    "value",
+    ["%252Fa%253Ftoken%253Dhunter2", "%2Fa%3Fpwd%3Dhunter2", "%2Freset%2F9f8e7d6c5b4a39281706f5e4", "1;pwd=hunter2"],
+)
+def test_a_credential_within_a_value_goes_too(value):
+    kept = "back=%2Forders%2F7%3Fpage%3D2"
+    assert sift(Exchange("GET", f"/a;v=1?next={value}&{kept}"), ()).query == kept
+
+
+def test_an_address_before_a_formats_ending_is_replaced():
+    assert sift(Exchange("GET", "/users/ann%40corp.test.json"), ()).path.endswith("%40example.com.json")
+
+
 def test_only_headers_that_shape_a_reply_stay():
     gone = ("Host", "Cookie", "Authorization", "X-Api-Key", "X-Hub-Signature-256", "X-Forwarded-For", "Referer")
+    gone += ("X-Host", "X-Rewrite-URL", "X-Remote-Addr", "X-Upstream", "X-MS-Client-Principal")
     kept = (("Accept", "text/csv"), ("X-Tenant", "7"))
     assert sift(Exchange("GET", "/", (*((name, "abc") for name in gone), *kept)), ()).headers == kept
 

@@ -11,6 +11,8 @@ from loadproof.plan.fields import MAX_SECONDS
 from loadproof.plan.sections import SharedSections
 from loadproof.plan.tree import Flaw
 
+_MOST_REFUSALS = 0.99
+
 
 def check_replay(plan: SharedSections, folder: Path) -> Iterator[Flaw]:
     if plan.load is None or plan.load.replay is None:
@@ -42,6 +44,12 @@ def misfits(plan: SharedSections, taping: Taping) -> Iterator[Flaw]:
         message = f"the replay lasts {lasts}, and has no request after its warm-up. Shorten this, or lower the speed."
         yield Flaw(("load", "warmup"), message, ("load",))
         return
+    if taping.refusals > _MOST_REFUSALS * taping.measured.total():
+        message = (
+            f"{taping.refusals:,} of its {taping.measured.total():,} measured requests got a 4xx in the file, so a "
+            "service that refuses everything could pass. Replay a time when the service was answering."
+        )
+        yield Flaw(("load", "replay"), message, ("load",))
     if taping.seconds > MAX_SECONDS:
         message = (
             f"it would last {taping.seconds / 86400:,.0f} days, and the limit is {MAX_SECONDS // 86400}. "

@@ -20,7 +20,10 @@ OTHER_REQUESTS = "other requests"
 _BETWEEN_PAUSES = 2048  # Requests that are left out.
 _CREDENTIAL_LOST = "had a credential taken out of the query"
 _NO_BODY = "went as writes with no body, since a log has none"
-_FAILED_THEN = "got a 5xx in the file, so the same status counts as good"
+_REFUSED_THEN = "got a 4xx in the file, so the same status counts as good"
+_NO_STATUS = "had no status in the file, so any redirect counts as good"
+# A service that repeats an outage must not pass the replay of that outage.
+_TROUBLE = frozenset((408, 429, 444, 499, *range(500, 600)))
 
 
 def survey_of(load: Load, folder: Path) -> Survey:
@@ -66,6 +69,11 @@ class Taping:
     def kinds(self) -> tuple[ReplayKind, ...]:
         steps = self.steps
         return tuple(ReplayKind(steps.index(kind[0]), *kind[1:]) for kind in self._kinds)
+
+    @property
+    def refusals(self) -> int:
+        """Requests after the warm-up for which a 4xx is good."""
+        return self._cautions[_REFUSED_THEN]
 
     def account(self) -> PlannedReplay:
         ends_early = self._load.duration is not None and self.seconds < self._load.duration
@@ -117,7 +125,7 @@ class Taping:
             self.seconds = min(tenths / 10, longest)
 
     def _taped(self, due: float, request: Sendable) -> Taped:
-        method, status = request.method, request.status
+        method, status = request.method, None if request.status in _TROUBLE else request.status
         name = self._step(request)
         # Where a recorded redirect led is in the file, as a request of its own.
         follows = status is not None and status not in REDIRECTS
@@ -144,5 +152,7 @@ class Taping:
             self._cautions[_CREDENTIAL_LOST] += 1
         if request.method in WRITES and self._survey.kind == "access-log":
             self._cautions[_NO_BODY] += 1
-        if request.status and request.status >= 500:
-            self._cautions[_FAILED_THEN] += 1
+        if request.status is None:
+            self._cautions[_NO_STATUS] += 1
+        elif request.status >= 400 and request.status not in _TROUBLE:
+            self._cautions[_REFUSED_THEN] += 1

@@ -28,7 +28,13 @@ _LONGEST_CACHED = 256
 _PRINTABLE = re.compile(r"[ -~]{1,4096}")
 _OPTIONAL = {"static assets": "assets", "health checks and monitoring": "monitoring"}
 _OVERRIDES = frozenset(("x-http-method-override", "x-http-method", "x-method-override"))
-_OF_A_SESSION = re.compile(r"(?i)auth|token|secret|key|sign|sess|cookie|[cx]srf|pass|jwt|credential")
+_OF_A_SESSION = re.compile(r"(?i)auth|token|secret|key|sign|sess|cookie|[cx]srf|pass|jwt|credential|principal")
+# A proxy or a framework may route by these, to another host or another path.
+_OF_A_ROUTE = re.compile(r"(?i)-(?:host|ur[il]|remote|upstream|backend|proxy)(?:-|$)")
+_BEFORE_A_KEY = re.compile(rf"{BEFORE_A_SECRET.pattern}|api[_-]?key")
+_INNER_PARAMETER = re.compile(r"[?&;#]([^?&;#=]+)=([^?&;#]+)")
+_PATH_PARAMETERS = re.compile(r";[^/]*")
+_FORMAT_ENDINGS = (".json", ".html")
 
 
 class Sendable(NamedTuple):
@@ -76,6 +82,8 @@ def _why_not(exchange: Exchange, path: str, include: Collection[str]) -> str | N
         # With its ending and its agent out of sight, the other reasons get their turn.
         if reason := why_left_out(exchange._replace(headers=()), f"{path}/_"):
             return reason
+    if ";" in path and (reason := why_left_out(exchange._replace(headers=()), f"{_PATH_PARAMETERS.sub('', path)}/_")):
+        return reason  # Some servers read "..;" as "..".
     return "WebSocket upgrades" if exchange.reply and exchange.reply.status == 101 else None
 
 
@@ -94,7 +102,7 @@ def _off(what: str, switch: str) -> str:
 
 
 def _has_token(path: str) -> bool:
-    if (word := BEFORE_A_SECRET.search(path)) and any(
+    if (word := _BEFORE_A_KEY.search(path)) and any(
         is_secret("key", unquote(segment)) for segment in path[word.end() :].split("/")[1:]
     ):
         return True
@@ -102,6 +110,13 @@ def _has_token(path: str) -> bool:
 
 
 def _path(path: str) -> str:
+    if path.endswith(_FORMAT_ENDINGS):  # With its ending, an e-mail address passes for the name of a file.
+        stem, dot, ending = path.rpartition(".")
+        return _scrubbed_path(stem) + dot + ending
+    return _scrubbed_path(path)
+
+
+def _scrubbed_path(path: str) -> str:
     if not BEFORE_A_PHONE.search(path):
         return synthetic(path)
     segments = path.split("/")
@@ -113,9 +128,17 @@ def _parameter(written: str) -> str | None:
     """None for a credential."""
     name, equals, value = written.partition("=")
     plain_name, plain = unquote_plus(name), unquote_plus(value)
-    if is_secret(plain_name, plain) or shows_secret(plain) or shows_secret(plain_name):
+    if is_secret(plain_name, plain) or shows_secret(plain) or shows_secret(plain_name) or _nests_secret(plain):
         return None
     return synthetic(name) + equals + synthetic_field(plain_name, value)
+
+
+def _nests_secret(value: str) -> bool:
+    """A value such as `next` can be a URL, with a path and a query of its own."""
+    url = unquote(value)
+    if url.startswith(("/", "http")) and _has_token(url.partition("?")[0]):
+        return True
+    return any(is_secret(name, inner) for name, inner in _INNER_PARAMETER.findall(url))
 
 
 _cached_parameter = lru_cache(4096)(_parameter)
@@ -127,7 +150,8 @@ def _headers(headers: Pairs) -> Pairs:
             (name, synthetic_field(name, value))
             for name, value in headers
             if name.isascii() and KEPT_HEADER.fullmatch(name.lower()) and _PRINTABLE.fullmatch(value)
-            if not (_OF_A_SESSION.search(name) or is_secret(name, value) or shows_secret(value))
+            if not (_OF_A_SESSION.search(name) or _OF_A_ROUTE.search(name))
+            if not (is_secret(name, value) or shows_secret(value))
         ]
     )
 

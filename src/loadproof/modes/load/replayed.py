@@ -9,7 +9,8 @@ from loadproof.language.units import show_seconds
 
 def replay_level(replay: PlannedReplay) -> str:
     requests = counted(replay.due, "request")
-    return f"{requests} of {replay.file} at speed {replay.speed:g} (up to {replay.peak:,} in a second)"
+    left_out = f"; {sum(replay.left_out.values()):,} left out" if replay.left_out else ""
+    return f"{requests} of {replay.file} at speed {replay.speed:g} (up to {replay.peak:,} in a second{left_out})"
 
 
 def untested_by_replay(planned: LoadPlanned, replay: PlannedReplay) -> Iterator[str]:
