@@ -3,12 +3,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint bench schema constraints clean
+.PHONY: demo test lint bench bytecode schema constraints clean
 
 demo: .venv/.installed
 	$(BIN)/loadproof demo
 
-test: .venv/.installed-dev .venv/httpbin/.installed
+test: .venv/.installed-dev .venv/httpbin/.installed bytecode
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: .venv/.installed-dev
@@ -17,8 +17,12 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.installed-bench .venv/locust/.installed
+bench: .venv/.installed-bench .venv/locust/.installed bytecode
 	PATH="$$PATH:$(CURDIR)/.venv/locust/bin" $(BIN)/python -m bench $(ARGS)
+
+# As pip does for an installed package. Under PYTHONDONTWRITEBYTECODE, each start would compile the source again.
+bytecode: | $(BIN)/python
+	$(BIN)/python -m compileall -q src
 
 schema: .venv/.installed
 	$(BIN)/loadproof schema > docs/plan.schema.json

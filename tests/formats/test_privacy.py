@@ -5,8 +5,8 @@ import pytest
 from loadproof.formats.privacy import is_secret, scrubbed_value
 
 
-@pytest.mark.parametrize("name", ["page_access_token", "sync_secret", "next_password"])
-def test_a_credential_is_one_though_its_name_speaks_of_paging(name):
+@pytest.mark.parametrize("name", ["page_access_token", "sync_secret", "next_password", "SAMLResponse"])
+def test_a_credential_is_known_even_if_its_name_speaks_of_paging(name):
     assert is_secret(name, "abc123")
 
 

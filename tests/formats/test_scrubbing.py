@@ -75,3 +75,8 @@ def test_different_addresses_stay_different():
 @given(st.lists(st.sampled_from([*PERSONAL, *'%+@.-( )"=09a\ud800é', "%40", "%2B", "phone=", "555"])).map("".join))
 def test_no_mixture_keeps_an_address_that_stands_apart(text):
     assert "jane@mail.org" not in synthetic(f"{text} jane@mail.org {text}")
+
+
+def test_an_address_that_names_a_page_keeps_only_its_ending():
+    assert synthetic("/users/ann@corp.test.json") == f"/users/{synthetic('ann@corp.test')}.json"
+    assert synthetic("/packages/left-pad@1.3.0.json") == "/packages/left-pad@1.3.0.json"

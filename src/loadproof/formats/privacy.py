@@ -17,7 +17,9 @@ BEFORE_A_SECRET = re.compile(r"(?i)reset|verify|confirm|activat|invit|magic|unsu
 BEFORE_A_PHONE = re.compile(r"(?i)phone|mobile|msisdn")
 
 _PAGING = re.compile(r"(?i)(?:page|next|continuation|cursor|sync)[_-]?token$")
-_ALSO_CREDENTIALS = re.compile(r"(?i)(?:.*[_-])?(?:jwt|otp|sid|sig|pin|cvv|cvc|hmac)|.*sessid|.*passw(?:or)?d.*")
+_ALSO_CREDENTIALS = re.compile(
+    r"(?i)(?:.*[_-])?(?:jwt|otp|sid|sig|pin|cvv|cvc|hmac)|saml(?:response|art)|.*sessid|.*passw(?:or)?d.*"
+)
 _CREDENTIALS_IF_LONG = re.compile(r"(?i)(?:.*[_-])?(?:key|code|session|ticket|appid)")
 _KEY_SHAPE = re.compile(r"(?=.*\d)[\w.~+/=-]{16,}")
 _masker = Masker()

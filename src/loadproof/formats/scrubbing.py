@@ -22,6 +22,7 @@ _EMAILS = (
     re.compile(rf"{_START}(?=[\w%])((?:{_LOCAL}){{1,64}}+)({_PERCENT}40)({_DOMAIN})"),
 )
 _FILE_ENDINGS = re.compile(r"(?i)png|jpe?g|gif|svg|webp|avif|ico|css|m?js|map|json|html?|tgz|gz|woff")
+_NAMES_A_PAGE = re.compile(r"(?i)(.+\.[a-z]{2,24})(\.(?:json|html?))")  # As in /users/ann@shop.test.json.
 _URL_USER = re.compile(r"://(?:[^/\s:@]*:)?\Z")
 _OWN_EMAIL = re.compile(r"user[0-9a-f]{12}@example\.com")
 
@@ -80,6 +81,8 @@ def synthetic_field(name: str, value: str) -> str:
 def _email(match: re.Match[str]) -> str:
     local, at, domain, ending = match.groups()
     local = re.sub(r"\\u(00..)", lambda escape: chr(int(escape[1], 16)), local)
+    if named := _NAMES_A_PAGE.fullmatch(domain):
+        return synthetic(f"{local}{at}{named[1]}") + named[2]
     address = unquote(unquote(f"{local}@{domain}")).lower()
     is_other = _FILE_ENDINGS.fullmatch(ending) or _URL_USER.search(_before(match))
     if is_other or _OWN_EMAIL.fullmatch(address):

@@ -143,7 +143,7 @@ class ReplayKind(Struct, frozen=True):
     step: int
     method: str
     status: int  # It is good, beside those below 400.
-    follows: bool  # Whether redirects are followed.
+    follows: bool  # The file has a status for it, and that is no redirect.
 
 
 class ReplaySpec(Struct, frozen=True):

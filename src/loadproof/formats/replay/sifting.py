@@ -34,7 +34,6 @@ _OF_A_ROUTE = re.compile(r"(?i)-(?:host|ur[il]|remote|upstream|backend|proxy)(?:
 _BEFORE_A_KEY = re.compile(rf"{BEFORE_A_SECRET.pattern}|api[_-]?key")
 _INNER_PARAMETER = re.compile(r"[?&;#]([^?&;#=]+)=([^?&;#]+)")
 _PATH_PARAMETERS = re.compile(r";[^/]*")
-_FORMAT_ENDINGS = (".json", ".html")
 
 
 class Sendable(NamedTuple):
@@ -110,9 +109,6 @@ def _has_token(path: str) -> bool:
 
 
 def _path(path: str) -> str:
-    if path.endswith(_FORMAT_ENDINGS):  # With its ending, an e-mail address passes for the name of a file.
-        stem, dot, ending = path.rpartition(".")
-        return _scrubbed_path(stem) + dot + ending
     return _scrubbed_path(path)
 
 

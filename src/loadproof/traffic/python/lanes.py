@@ -17,6 +17,7 @@ from loadproof.traffic.checks import Values
 from loadproof.traffic.folding import KINDS, pack_sample
 from loadproof.traffic.python.answers import Answer
 from loadproof.traffic.python.composing import Composer, Extras
+from loadproof.traffic.python.outbox import Outbox
 from loadproof.traffic.python.program import NamedStep
 from loadproof.traffic.python.renewing import extras_with_successors, target_with_successors
 from loadproof.traffic.python.values import Data
@@ -49,14 +50,16 @@ class JourneyOver(asyncio.CancelledError):
 
 
 class Lane(Visitor):
-    __slots__ = ("_answer", "_free", "_request", "_task", "body", "ended", "has_expired", "head")
+    __slots__ = ("_answer", "_free", "_named", "_outbox", "_request", "_task", "body", "ended", "has_expired", "head")
 
-    def __init__(self, host: Host, user: User, free: Callable[["Lane"], None]) -> None:
+    def __init__(self, host: Host, user: User, free: Callable[["Lane"], None], outbox: Outbox) -> None:
         super().__init__(host, user)
         self._free = free
+        self._outbox = outbox
         self._task: asyncio.Task[object] | None = None  # While it times a call, and not a request.
         self.step = Step.__new__(Step)
         self.step.poll = None
+        self._named: NamedStep | None = None  # What `step` was last filled from.
         self._answer = Answer()
         self.head: Head
         self.body = b""
@@ -69,21 +72,28 @@ class Lane(Visitor):
         `request` is for making the bytes anew after a login. Without it, they stay the same.
         """
         own = self.step
-        own.index, own.call, own.statuses = step
+        if step is not self._named:
+            self._named = step
+            own.index, own.call, own.statuses = step
         self._request = request or wire
         self._values = values
         self._task = None
-        if self._answer.is_spent:
-            self._answer = Answer()
+        answer = self._answer
+        if answer.is_spent:
+            self._answer = answer = Answer()
+        answer._asyncio_future_blocking = True
         self._logins = self.user.logins
-        self.sent = now = monotonic()
-        self.due = now - late
-        self.client.send(own.call, wire, now)
-        return self._answer
+        self.due = monotonic() - late
+        outbox = self._outbox
+        if not outbox.waiting:
+            outbox.flush_soon()
+        outbox.waiting.append((self, wire))
+        return answer
 
     def time(self, step: NamedStep, late: float) -> None:
         """Nothing is sent. The client only holds the deadline, at which the task is cancelled."""
         self.step.index, self.client.call, _ = step
+        self._named = None
         self._task, self.has_expired, self.body = asyncio.current_task(), False, b""
         self.sent = monotonic()
         self.due = self.sent - late
@@ -129,10 +139,11 @@ class Lane(Visitor):
         if is_unusual and self._attend(head, body, now):
             return
         self.ended, self.head, self.body = now, head, body
-        if self._answer.is_spent:  # The journey has stopped waiting.
+        answer = self._answer
+        if answer.is_spent:  # The journey has stopped waiting.
             self.settle()
         else:
-            self._answer.give()
+            answer.context.run(answer.wake, answer)
 
     def _break_off(self, trouble: Trouble, now: float) -> None:
         self.ended = now

@@ -9,19 +9,19 @@ import asyncio
 import inspect
 import json
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from random import Random
 from time import monotonic
-from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypedDict, TypeVar, Unpack
 
 import msgspec
 
 from loadproof.evidence.secrets import is_credential
 from loadproof.language.problems import no_such
 from loadproof.language.urls import Origin
-from loadproof.traffic.python.composing import extras_of, is_plain_path, pattern_of
+from loadproof.traffic.python.composing import Status, extras_of, is_plain_path, pattern_of
 from loadproof.traffic.python.lanes import JourneyOver, Lane, StepFailedError, is_being_timed
 from loadproof.traffic.python.program import NamedStep
 from loadproof.traffic.replies import Trouble
@@ -37,18 +37,23 @@ P = ParamSpec("P")
 _decode_json = msgspec.json.Decoder().decode
 
 
-class Options(TypedDict, total=False):
-    """What a request can be given. Times are in seconds."""
+class RarerOptions(TypedDict, total=False):
+    """Times are in seconds."""
 
-    name: str
     query: Mapping[str, object]
     headers: Mapping[str, object]
     json: object
     form: Mapping[str, object]
     body: str | bytes
-    status: int | Collection[int]
     timeout: float
     redirects: int
+
+
+class Options(RarerOptions, total=False):
+    """What a request can be given."""
+
+    name: str | None
+    status: Status
 
 
 _OPTIONS = Options.__optional_keys__
@@ -60,15 +65,19 @@ class WrongError(AssertionError):
     """A check that did not hold. Its text is the cause."""
 
 
-class Reply:
+# These two are made for each request or journey, and a Struct is made without running any Python.
+class Reply(msgspec.Struct, eq=False, gc=False):
     """An answer whose status was an expected one."""
 
-    __slots__ = ("_head", "body", "status")
+    _head: Head
+    body: bytes
 
-    def __init__(self, head: Head, body: bytes) -> None:
-        self._head = head
-        self.status: int = head.status
-        self.body: bytes = body
+    def __repr__(self) -> str:
+        return f"<Reply {self.status}, {len(self.body)} bytes>"
+
+    @property
+    def status(self) -> int:
+        return self._head.status
 
     @property
     def text(self) -> str:
@@ -89,17 +98,17 @@ class Reply:
                 raise WrongError(cause) from None
 
 
-class Session:
+class Session(msgspec.Struct, eq=False):
     """One user on one journey. A step that is not good raises `Session.StepFailed`, which ends the journey."""
 
-    __slots__ = ("_visitor", "data")
+    _visitor: "PythonVisitor"
+    data: dict[str, Any]
+    """All that a template could name. A source of data is drawn from once in a journey."""
 
-    StepFailed = StepFailedError
+    StepFailed: ClassVar[type[StepFailedError]] = StepFailedError
 
-    def __init__(self, visitor: "PythonVisitor", data: dict[str, Any]) -> None:
-        self._visitor = visitor
-        self.data: dict[str, Any] = data
-        """All that a template could name. A source of data is drawn from once in a journey."""
+    def __repr__(self) -> str:
+        return "<Session>"  # Its data can hold credentials.
 
     @property
     def random(self) -> Random:
@@ -110,18 +119,19 @@ class Session:
     def cookies(self) -> dict[str, str]:
         return {cookie.name: cookie.value for cookie in self._visitor.client.jar.values()}
 
-    async def get(self, url: str, **options: Unpack[Options]) -> Reply:
+    async def get(
+        self, url: str, *, name: str | None = None, status: Status = None, **options: Unpack[RarerOptions]
+    ) -> Reply:
         visitor = self._visitor
         ending = visitor.composer.ending
-        name, status = options.get("name"), options.get("status")
-        is_plain = len(options) == (name is not None) + (type(status) is int) and ending and is_plain_path(url)
-        if not is_plain:
-            return await self._request("GET", url, options)
+        if options or not ending or not (status is None or type(status) is int) or not is_plain_path(url):
+            return await self._request("GET", url, {**options, "name": name, "status": status})
         # The commonest request takes a shorter way, which leaves out what it does not need.
-        program = visitor.program
-        step = program.plain_gets.get(key := (name or pattern_of(url), status))
+        step = visitor.program.plain_gets.get(key := (name or pattern_of(url), status))
         if step is None:
-            step = program.plain_gets[key] = self._step_for("GET", visitor.composer.address(url, None)[0], url, options)
+            origin = visitor.composer.address(url, None)[0]
+            step = self._step_for("GET", origin, url, {"name": name, "status": status})
+            visitor.program.plain_gets[key] = step
         lane = visitor.take_lane(self)
         try:
             await lane.ask(step, b"GET %b%b" % (url.encode(), ending), None, self.data, visitor.late)

@@ -10,6 +10,7 @@ from time import monotonic
 from typing import NoReturn
 
 from loadproof.traffic.loads import Load
+from loadproof.traffic.python.outbox import Outbox
 from loadproof.traffic.python.program import Program
 from loadproof.traffic.python.strays import Strays
 from loadproof.traffic.python.visitor import PythonVisitor
@@ -56,6 +57,7 @@ class Stage:
     def __init__(self, crew: Crew) -> None:
         workload = crew.workload
         self.threads = ThreadPoolExecutor(_MOST_THREADS)
+        self.outbox = Outbox()
         self.programs: dict[int, Program] = {}  # By the series of the whole journey.
         self._crew = crew
         self._printed = sys.stdout = sys.stderr = _Printed()

@@ -97,7 +97,7 @@ class PythonVisitor(Visitor):
             lane = self._idle_lanes.pop()
             lane.user = self.user
         else:
-            lane = Lane(self._load, self.user, self.free)
+            lane = Lane(self._load, self.user, self.free, self.stage.outbox)
             self._lanes += 1
             self._load.visitors.append(lane)
         lane.client.jar = self.client.jar
