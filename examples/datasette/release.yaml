@@ -1,6 +1,6 @@
 # The questions before a release, for Datasette with 100,000 orders. Needs datasette on PATH, and cgroups.
 #
-#   loadproof run release.yaml                                              about 10 minutes
+#   loadproof run release.yaml                                              about 12 minutes
 #   loadproof run release.yaml --only usual --set services.app.env.INDEX=no   names the missing index
 #   loadproof run release.yaml --set grade=acceptance --set load.warmup=5m    about 2 hours
 name: datasette-release
